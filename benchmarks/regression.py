@@ -74,7 +74,7 @@ def _potassium(rows: int, quick: bool) -> Iterator[Row]:
         large = study(100_000, 3000)
         draws, seconds = cpu_time(lambda: sample(_model(*large), seed=1, threads=1))
         yield Row("The same with 3,000 regions", seconds, note=draws.shortfall or "converged")
-        peers = samplers.nutpie_rates(build(), ["diag"], draws=600)  # low-rank is slower here
+        peers = samplers.nutpie_rates(build(), ["diag"])  # low-rank is slower here
         yield from (rated(*peer) for peer in peers.items())
 
 

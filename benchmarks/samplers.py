@@ -13,12 +13,14 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import cpu_time
 from scipy import linalg
+from threadpoolctl import threadpool_limits
 
 from bayespop.engines.diagnostics import diagnose
 from bayespop.engines.draws import assess, quantity_names
@@ -41,18 +43,22 @@ def native(build: Callable[[], Model], seed: int = 1, **options) -> float:
 
 
 def nutpie_rates(model: Model, adaptations=("diag", "low_rank"), draws: int = 1000) -> dict:
-    """One chain on the centred model, as a PyMC user would write it, for each adaptation."""
+    """One chain on the centred model, as a PyMC user would write it, for each adaptation.
+
+    It starts at rough intercepts, without the jitter that makes its warm-up many times longer.
+    """
     if not importlib.util.find_spec("nutpie"):
         return {}
     import nutpie
 
-    compiled, rates = nutpie.compile_pymc_model(_centred(model), var_names=["everything"]), {}
+    compiled = nutpie.compile_pymc_model(_centred(model), jitter_rvs=set(), var_names=["all"])
+    rates = {}
     for adaptation in adaptations:
         options = {"draws": draws, "tune": draws // 2, "chains": 1, "adaptation": adaptation}
-        trace, seconds = cpu_time(
-            lambda o=options: nutpie.sample(compiled, seed=1, progress_bar=False, **o)
-        )
-        both = np.split(np.asarray(trace["posterior"]["everything"]), [model.structure.size], 2)
+        work = partial(nutpie.sample, compiled, seed=1, progress_bar=False, **options)
+        with threadpool_limits(1):  # idle BLAS threads would count against it
+            trace, seconds = cpu_time(work)
+        both = np.split(np.asarray(trace["posterior"]["all"]), [model.structure.size], 2)
         rates[f"nutpie, {adaptation}"] = (
             smallest_ess(model, assess(model.structure, *both).bulk) / seconds
         )
@@ -104,7 +110,7 @@ def _centred(model: Model):
             else:
                 predictors[piece.parameter] += sparse.csr_array(picks).toarray() @ values
         add_likelihood(model, predictors, "y")
-        pm.Deterministic("everything", pt.concatenate([b, *(v[None] for v in variances)]))
+        pm.Deterministic("all", pt.concatenate([b, *(v[None] for v in variances)]))
     return context
 
 
