@@ -75,11 +75,14 @@ def _centred(model: Model):
     from bayespop.engines.nuts.statement import named_prior
     from bayespop.engines.pymc.families import add_likelihood
 
+    def near_zero(size: int) -> dict:  # nutpie refuses to start where a gradient is exactly zero
+        return {"shape": int(size), "initval": np.full(size, 1e-3)}
+
     transform = sparse.block_diag([design.transform for design in model.designs], format="csc")
     with pm.Model() as context:
         b, variances = pt.as_tensor(model.start), []
         if model.flat.any():
-            b = b[np.flatnonzero(model.flat)].inc(pm.Flat("flat", shape=int(model.flat.sum())))
+            b = b[np.flatnonzero(model.flat)].inc(pm.Flat("flat", **near_zero(model.flat.sum())))
         fixed = [block for block in model.blocks if not block.prior and len(block.columns) == 1]
         if fixed:
             columns, means, sds = zip(
@@ -97,7 +100,7 @@ def _centred(model: Model):
                 variances.append(sd**2)
             raw = transform[:, block.columns]
             basis = linalg.eigh((raw.T @ raw).toarray(), block.structure.toarray())[1]
-            b = b[block.columns].set(basis @ pm.Normal(name, 0, sd, shape=len(basis)))
+            b = b[block.columns].set(basis @ pm.Normal(name, 0, sd, **near_zero(len(basis))))
         predictors = [pt.as_tensor(design.offset) for design in model.designs]
         for piece in compress(model):
             picks, values = (
