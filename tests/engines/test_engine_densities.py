@@ -1,5 +1,6 @@
 """PyMC's and Stan's log posteriors equal the model's, up to a constant, at random points."""
 
+import itertools
 import json
 
 import numpy as np
@@ -84,3 +85,20 @@ def test_every_term_and_prior(check, name):
 def test_blocks_too_large_to_rotate(check, name, monkeypatch):
     monkeypatch.setattr(coordinates_module, "MAX_ROTATED", 5)
     check(cases.of_terms(name))
+
+
+def test_pymcs_box_cox_t_has_the_right_gradient_near_the_log_normal():
+    cases.require("pymc")
+    import pymc as pm
+    import pytensor
+
+    from bayespop.engines.pymc.families import DISTRIBUTIONS
+
+    model, eta = cases.of_family("box_cox_t", plain=True), pytensor.tensor.dvector()
+    family, observed = model.structure.family, model.observed
+    response = DISTRIBUTIONS["box_cox_t"](eta[0].exp(), eta[1].exp(), eta[2], eta[3].exp())
+    gradient = pytensor.function([eta], pytensor.grad(pm.logp(response, observed.y).sum(), eta))
+    for nu, log_tau in itertools.product([0, 1e-5, -1e-3, 0.1, 1], [1, 2, 5, 9]):
+        point = np.array([0.8, -1, nu, log_tau])
+        expected = family.scores(observed, np.outer(point, np.ones(len(observed)))).sum(axis=1)
+        np.testing.assert_allclose(gradient(point), expected, rtol=1e-4, atol=1e-4)

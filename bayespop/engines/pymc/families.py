@@ -20,8 +20,10 @@ INVERSE_LINKS: dict[str, Callable[[Any], Any]] = {
 
 def _box_cox(y: Any, mu: Any, sigma: Any, nu: Any, tau: Any) -> tuple[Any, Any, Any]:
     """The t distribution, the transform of y that follows it, and the probability cut from it."""
-    t, nu = pm.StudentT.dist(nu=tau), pt.where(pt.abs(nu) < 1e-12, 1e-12, nu)
-    lost = pt.exp(pm.logcdf(t, -1 / (sigma * pt.abs(nu))))
+    t, nu = pm.StudentT.dist(nu=tau), nu + 2e-9 * (pt.abs(nu) < 1e-9)
+    # The tail beyond this is negligible, and further on its gradient would be NaN.
+    far = pt.sqrt(tau * pt.expm1(pt.minimum(80 / tau, 28)))
+    lost = pt.exp(pm.logcdf(t, -pt.minimum(1 / (sigma * pt.abs(nu)), far)))
     return t, pt.expm1(nu * pt.log(y / mu)) / (nu * sigma), lost
 
 
