@@ -126,7 +126,7 @@ def bootstrap_roc(
         blocks["auc"].append(curves.area[-1] / curves.pairs)
         blocks["mean"].append(curves.read(GRID)[0].sum(axis=1, keepdims=True) / draws)
         blocks["corners"].append(np.array([curves.best_corner(slope) for slope in slopes]))
-        curves = ranking.weighted(weights, rng.gamma(_PRIOR, size=(2, 2, weights.shape[1])))
+        curves.extend(rng.gamma(_PRIOR, size=(2, 2, weights.shape[1])))
         heights, areas = curves.read(rates)
         blocks["band"].append(heights[:-1].astype(np.float32))
         blocks["partial"].append(areas[-1] / max_fpr)
@@ -198,14 +198,21 @@ def _count_pairs(ranking: Ranking) -> tuple[float, float]:
 
 
 def _weights(units: int, draws: int, seed: int) -> Iterator[np.ndarray]:
-    """Blocks (unit, draw) of exponential weights, made by inversion, which vectorises."""
+    """Blocks (unit, draw) of exponential weights, each of which overwrites the last.
+
+    They are made by inversion, which vectorises.
+    """
     bits = np.random.SFC64([seed, 0])
     width = max(_BLOCK // units // 8, 1) * 8
+    memory = np.empty(units * width, np.float32)
     for start in range(0, draws, width):
-        size = units * min(width, draws - start)
-        odd = bits.random_raw((size + 1) // 2).view(np.int32)[:size]
-        odd &= (1 << 24) - 1
-        odd |= 1
-        weights = odd.astype(np.float32)
-        weights *= np.float32(2**-24)
-        yield np.negative(np.log(weights, out=weights), out=weights).reshape(units, -1)
+        block = memory[: units * min(width, draws - start)]
+        for first in range(0, len(block), _BLOCK):
+            part = block[first : first + _BLOCK]
+            odd = bits.random_raw((len(part) + 1) // 2).view(np.int32)[: len(part)]
+            odd &= (1 << 24) - 1
+            odd |= 1
+            part[:] = odd
+            part *= np.float32(2**-24)
+            np.negative(np.log(part, out=part), out=part)
+        yield block.reshape(units, -1)

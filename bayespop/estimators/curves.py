@@ -7,6 +7,8 @@ import numpy as np
 
 from bayespop.running.cache import kernel
 
+_FETCHED = 128  # rows whose weights are brought into the cache at a time
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -51,20 +53,19 @@ class Ranking:
         inner = below + place * (above - below)
         return np.select([rows == 0, rows == len(self.scores)], [np.inf, -np.inf], inner)
 
-    def weighted(self, weights: np.ndarray, ends: np.ndarray | None = None) -> "Curves":
-        """The curve under each column of `weights` (unit, set).
-
-        `ends` (top or bottom, class, set) adds weight above and below every row.
-        """
-        ends = np.zeros((2, 2, weights.shape[1])) if ends is None else ends
-        return Curves(*_trace(weights, self.units, self.events, self.corners, ends))
+    def weighted(self, weights: np.ndarray) -> "Curves":
+        """The curve under each column of `weights` (unit, set)."""
+        curves = np.empty((3, len(self.corners) + 2, weights.shape[1]))
+        _trace(weights, self.units, self.events, self.corners, curves)
+        return Curves(*curves)
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
     """The weight of false and true positives, and the area so far, as (point, set).
 
-    Point k + 1 is corner k of the ranking. The first and last points take in the two ends.
+    Point k + 1 is corner k of the ranking. The first and last points lie on their neighbours, until
+    `extend` moves them outwards.
     """
 
     false: np.ndarray
@@ -74,12 +75,19 @@ class Curves:
     @property
     def pairs(self) -> np.ndarray:
         """The total weight of pairs of a row with the event and a row without."""
-        return self.false[-1] * self.true[-1]
+        return (self.false[-1] - self.false[0]) * (self.true[-1] - self.true[0])
+
+    def extend(self, ends: np.ndarray) -> None:
+        """Add the weights `ends` (top or bottom, class, set) above and below every row."""
+        for end, inner, (across, up) in ((0, 1, -ends[0]), (-1, -2, ends[1])):
+            self.false[end], self.true[end] = self.false[inner] + across, self.true[inner] + up
+            self.area[end] = self.area[inner] + across * (self.true[inner] + up / 2)
 
     def rates(self, corner: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
         """The false and true positive rates of each set at a corner, or at its own."""
         place = (corner + 1, np.arange(self.false.shape[1]))
-        return self.false[place] / self.false[-1], self.true[place] / self.true[-1]
+        false, true = ((x[place] - x[0]) / (x[-1] - x[0]) for x in (self.false, self.true))
+        return false, true
 
     def read(self, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sensitivity at these false positive rates, and the area up to them."""
@@ -92,36 +100,35 @@ class Curves:
 
 @kernel
 def _trace(
-    weights: np.ndarray,
-    units: np.ndarray,
-    events: np.ndarray,
-    corners: np.ndarray,
-    ends: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    points, sets = len(corners) + 2, weights.shape[1]
-    false, true, area = np.empty((points, sets)), np.empty((points, sets)), np.empty((points, sets))
-    totals = np.zeros((2, sets))
+    weights: np.ndarray, units: np.ndarray, events: np.ndarray, corners: np.ndarray, out: np.ndarray
+) -> None:
+    false, true, area = out[0], out[1], out[2]
+    sets, k = weights.shape[1], 1
+    totals, near = np.zeros((2, sets)), np.empty((_FETCHED, sets), weights.dtype)
     for s in range(sets):
-        false[0, s] = true[0, s] = area[0, s] = 0.0
-    for k in range(1, points):
-        if k == 1 or k == points - 1:
-            for event in range(2):
+        false[0, s] = true[0, s] = area[0, s] = false[1, s] = true[1, s] = area[1, s] = 0.0
+    for first in range(0, len(units), _FETCHED):
+        count = min(_FETCHED, len(units) - first)
+        for row in range(count):  # with no branch to mispredict, these waits for memory overlap
+            unit = units[first + row]
+            for s in range(sets):
+                near[row, s] = weights[unit, s]
+        for row in range(count):
+            event = int(events[first + row])
+            for s in range(sets):
+                totals[event, s] += near[row, s]
+            if first + row + 1 == corners[k]:
+                k += 1
                 for s in range(sets):
-                    totals[event, s] += ends[int(k > 1), event, s]
-        else:
-            for row in range(corners[k - 2], corners[k - 1]):
-                total, weight = totals[int(events[row])], weights[units[row]]
+                    false[k, s] = totals[0, s]
                 for s in range(sets):
-                    total[s] += weight[s]
-        for s in range(sets):
-            false[k, s] = totals[0, s]
-        for s in range(sets):
-            true[k, s] = totals[1, s]
-        before, after = area[k - 1], area[k]
-        for s in range(sets):
-            width = totals[0, s] - false[k - 1, s]
-            after[s] = before[s] + 0.5 * width * (totals[1, s] + true[k - 1, s])
-    return false, true, area
+                    true[k, s] = totals[1, s]
+                before, after = area[k - 1], area[k]
+                for s in range(sets):
+                    width = totals[0, s] - false[k - 1, s]
+                    after[s] = before[s] + 0.5 * width * (totals[1, s] + true[k - 1, s])
+    for s in range(sets):
+        false[-1, s], true[-1, s], area[-1, s] = false[-2, s], true[-2, s], area[-2, s]
 
 
 @kernel(error_model="numpy")
@@ -130,22 +137,26 @@ def _read(
 ) -> tuple[np.ndarray, np.ndarray]:
     last, sets = len(false) - 1, false.shape[1]
     heights, areas = np.empty((len(rates), sets)), np.empty((len(rates), sets))
+    goal = np.empty(sets)
     for r in range(len(rates)):
         # All sets bisect in step, which leaves the processor no branch to mispredict.
         place, span = np.zeros(sets, np.uintp), last
+        for s in range(sets):
+            goal[s] = false[0, s] + rates[r] * (false[last, s] - false[0, s])
         while span > 1:
             half = np.uintp(span // 2)
             for s in range(sets):
-                place[s] += half * np.uintp(false[place[s] + half, s] <= rates[r] * false[last, s])
+                place[s] += half * np.uintp(false[place[s] + half, s] <= goal[s])
             span -= span // 2
         for s in range(sets):
             k = int(place[s])
-            width = rates[r] * false[last, s] - false[k, s]
+            width = goal[s] - false[k, s]
             share = width / max(false[k + 1, s] - false[k, s], 1e-300)
             height = true[k, s] + share * (true[k + 1, s] - true[k, s])
-            heights[r, s] = height / true[last, s]
-            total = area[k, s] + 0.5 * width * (true[k, s] + height)
-            areas[r, s] = total / (false[last, s] * true[last, s])
+            heights[r, s] = (height - true[0, s]) / (true[last, s] - true[0, s])
+            total = area[k, s] - area[0, s] + 0.5 * width * (true[k, s] + height)
+            total -= true[0, s] * (goal[s] - false[0, s])
+            areas[r, s] = total / ((false[last, s] - false[0, s]) * (true[last, s] - true[0, s]))
     return heights, areas
 
 
@@ -154,7 +165,7 @@ def _best_corner(false: np.ndarray, true: np.ndarray, slope: float) -> np.ndarra
     last, sets = len(false) - 1, false.shape[1]
     corner, best, price = np.zeros(sets, np.intp), np.zeros(sets), np.zeros(sets)
     for s in range(sets):
-        price[s] = slope * true[last, s] / false[last, s]
+        price[s] = slope * (true[last, s] - true[0, s]) / (false[last, s] - false[0, s])
     for k in range(2, last):
         for s in range(sets):
             gain = true[k, s] - price[s] * false[k, s]
