@@ -330,3 +330,16 @@ def test_low_titres_are_not_times_of_day(read):
     table = read("titre,time\n1:10,1:10\n1:20,11:20\n1:40,1:40\n")
     assert table["titre"].tolist() == ["1:10", "1:20", "1:40"]
     assert table["time"].round(2).tolist() == [1.17, 11.33, 1.67]
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("odd", ["NA", "", "<0.5", "7", "1.250", "1 234.5"])
+def test_a_wide_table_reads_as_its_narrow_parts_do(read, mark, odd):
+    cells = np.random.default_rng(1).lognormal(size=(30, 80)).round(4).astype(str)
+    cells[[0, 9, 29], [3, 44, 45]] = odd
+
+    def part(columns):
+        rows = [[f"m{c}" for c in columns], *cells[:, columns]]
+        return read("\n".join(";".join(row) for row in rows).replace(".", mark))
+
+    assert_frame_equal(part(range(80)), part(range(40)).join(part(range(40, 80))))

@@ -27,6 +27,7 @@ from bayespop.io.tables.layout import Header, Row, column_names, find_end
 
 _DATE_NAME = re.compile(r"date(?![a-z])|datum|^dob$", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_WIDE = 50  # columns, from which calls for each of them cost more than the reading itself
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,12 @@ def to_frame(
     has_row_names = written is not None and len(kept) > 1 and not names[kept[0]]
     names = [names[c] or _unused_name(place, names) for place, c in enumerate(kept, 1)]
 
-    typed: dict[str, Any] = {}
+    written_as = dict(zip(names, columns, strict=True))
+    typed, seen = _decimal_columns(written_as, given)  # `seen` holds the marks that are proven
     spelled: dict[str, pa.Array] = {}
-    seen: set[str] = set()  # the decimal marks that plain columns prove
-    for name, cells in zip(names, columns, strict=True):
+    for name, cells in written_as.items():
+        if name in typed:
+            continue
         if pa.types.is_floating(cells.type):
             typed[name] = _whole_as_int(cells.to_numpy(zero_copy_only=False))
             continue
@@ -116,6 +119,24 @@ def _data_rows(columns: list[pa.Array]) -> list[pa.Array]:
         lambda column, text: pc.sum(pc.equal(columns[column], text)).as_py(),
     )
     return columns if end == len(columns[0]) else [cells[:end] for cells in columns]
+
+
+def _decimal_columns(
+    columns: dict[str, pa.Array], given: Conventions
+) -> tuple[dict[str, Any], set[str]]:
+    """Read in one go the columns of a wide table whose first cells prove their decimal mark."""
+    for mark in (given.decimal or ".,") if len(columns) >= _WIDE else "":
+        proof = re.compile(rf"-?\d*[{mark}](?!\d{{3}}$)\d*[1-9]\d*", re.ASCII)
+        names = [
+            name
+            for name, cells in columns.items()
+            if cells.type == pa.string() and proof.fullmatch(cells[0].as_py() or "")
+        ]
+        if names:
+            cells = with_nulls(pa.concat_arrays([columns[name] for name in names]), given.missing)
+            if (values := _plain_numbers(cells, mark)) is not None:
+                return dict(zip(names, values.reshape(len(names), -1), strict=True)), {mark}
+    return {}, set()
 
 
 def _plain_numbers(cells: pa.Array, mark: str) -> np.ndarray | None:
