@@ -25,17 +25,22 @@ def tail_probabilities(level: float) -> tuple[float, float]:
 def equal_tailed(draws: np.ndarray, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
     """The ends of the interval along the last axis, as `numpy.quantile` defines them.
 
-    One vectorised sort is several times quicker than that function's repeated selection.
+    Only the tails are sorted. Single partitions are vectorised, and that function's are not.
     """
-    ordered = np.sort(draws, axis=-1)
+    ordered = np.array(draws, order="C")
+    places = [divmod(p * (ordered.shape[-1] - 1), 1) for p in tail_probabilities(level)]
+    low, high = int(places[0][0]) + 2, int(places[1][0])
+    ordered.partition(high)
+    if low < high:
+        ordered[..., :high].partition(low)
+    ordered[..., high:].sort()
+    ordered[..., :low].sort()
 
-    def quantile(probability: float) -> np.ndarray:
-        whole, part = divmod(probability * (ordered.shape[-1] - 1), 1)
+    def quantile(whole: float, part: float) -> np.ndarray:
         below = ordered[..., int(whole)]
         return (1 - part) * below + part * ordered[..., int(whole) + 1] if part else below
 
-    lower, upper = map(quantile, tail_probabilities(level))
-    return lower, upper
+    return quantile(*places[0]), quantile(*places[1])
 
 
 def summarise(draws: np.ndarray, index: Any = None, level: float = 0.95) -> pd.DataFrame:

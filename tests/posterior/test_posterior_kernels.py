@@ -26,10 +26,12 @@ def predictors(family, spread, rows=6, draws=1000):
     )
 
 
-@pytest.mark.parametrize("draws", [1, 2, 41, 1000])
-def test_intervals_equal_numpys(draws):
+@pytest.mark.parametrize("level", [0.001, 0.5, 0.9, 0.999])
+@pytest.mark.parametrize("draws", [1, 2, 3, 5, 41, 1000, 4001])
+def test_intervals_equal_numpys(draws, level):
     values = np.random.default_rng(0).normal(size=(5, draws))
-    np.testing.assert_allclose(equal_tailed(values, 0.9), np.quantile(values, [0.05, 0.95], axis=1))
+    expected = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=1)
+    np.testing.assert_allclose(equal_tailed(values, level), expected)
 
 
 def test_a_simultaneous_band_holds_95_percent_of_fresh_curves():
