@@ -142,7 +142,7 @@ def _read(
         # All sets bisect in step, which leaves the processor no branch to mispredict.
         place, span = np.zeros(sets, np.uintp), last
         for s in range(sets):
-            goal[s] = false[0, s] + rates[r] * (false[last, s] - false[0, s])
+            goal[s] = (1 - rates[r]) * false[0, s] + rates[r] * false[last, s]  # exact at the ends
         while span > 1:
             half = np.uintp(span // 2)
             for s in range(sets):

@@ -43,6 +43,22 @@ def test_weighted_curves_match_sums_over_pairs(seed):
             assert gain == pytest.approx((true - slope * false).max())
 
 
+def test_extending_a_curve_is_adding_rows_beyond_both_ends():
+    y, score = tied_sample(5)
+    rng = np.random.default_rng(5)
+    weights = rng.exponential(size=(len(y) + 4, 500)).astype(np.float32)
+    weights[-4:, ::2] **= 30  # some vanish beside the rest
+    weights[-4:] = weights[-4:].clip(1e-30, 5)
+    curves = Ranking.of(y, score).weighted(weights[:-4])
+    curves.extend(weights[-4:].reshape(2, 2, -1).astype(float))
+    whole = Ranking.of(np.r_[y, 0, 1, 0, 1], np.r_[score, 1e9, 1e9, -1e9, -1e9]).weighted(weights)
+    rates = np.linspace(0, 1, 21)
+    (heights, areas), expected = curves.read(rates), whole.read(rates)
+    np.testing.assert_allclose(areas, expected[1], atol=1e-12)
+    np.testing.assert_allclose(heights[:-1], expected[0][:-1], atol=1e-12)
+    assert ((heights >= 0) & (heights <= 1)).all()
+
+
 def test_classical_draws_have_the_exact_dirichlet_moments():
     y, score = tied_sample(1)
     c, draws = wins(y, score), bootstrap_roc(y, score, seed=1, draws=40_000).auc.classical
