@@ -1,8 +1,9 @@
 """The error that bad input raises, and the phrases its messages share."""
 
 import difflib
+import math
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
@@ -29,3 +30,19 @@ def check_count(name: str, value: object, least: int, most: int) -> None:
     """Refuse anything but a whole number within limits."""
     if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def check_number(
+    value: object,
+    name: str,
+    *,
+    above: float = -math.inf,
+    least: float = -math.inf,
+    below: float = math.inf,
+) -> float:
+    """The value as a finite float within the limits."""
+    if isinstance(value, Real) and above < float(value) < below and float(value) >= least:
+        return float(value)
+    limits = {"above": above, "at least": least, "below": below}
+    wanted = " and".join(f" {word} {x:g}" for word, x in limits.items() if math.isfinite(x))
+    raise InputError(f"{name} must be a finite number{wanted}, not {value!r}.")

@@ -10,9 +10,8 @@ import pandas as pd
 
 from bayespop.analyses.result import Result
 from bayespop.analyses.simulated import Simulation, labelled
-from bayespop.cells.checks import number
 from bayespop.cells.markers import FLAGS
-from bayespop.errors import InputError, listing
+from bayespop.errors import InputError, check_number, listing
 from bayespop.io.columns import align, column
 from bayespop.io.store import stored
 from bayespop.plots import populations
@@ -151,8 +150,8 @@ def _limits(biomarker: str, given: Any) -> tuple[float, float]:
         example = "True or False" if biomarker in FLAGS else "(lower, upper)"
         raise InputError(f"The range of {biomarker} must be {example}, not {given!r}.")
     lower, upper = (
-        side * math.inf if x in (None, side * math.inf) else number(x, f"A limit of {biomarker}")
-        for side, x in zip((-1, 1), given, strict=True)
+        end if x in (None, end) else check_number(x, f"A limit of {biomarker}")
+        for end, x in zip((-math.inf, math.inf), given, strict=True)
     )
     if lower > upper:
         raise InputError(

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayespop.analyses.markers.curves import Roc
-from bayespop.analyses.markers.inputs import Cohort, positive, subject_codes, with_subjects
+from bayespop.analyses.markers.inputs import Cohort, subject_codes, with_subjects
 from bayespop.analyses.result import Provenance
-from bayespop.errors import InputError, check_count, unknown
+from bayespop.errors import InputError, check_count, check_number, unknown
 from bayespop.estimators.bootstrap import bootstrap_roc
 from bayespop.io.columns import align, as_frame, binary, column, numeric, require_complete
 from bayespop.posterior.summaries import tail_probabilities
@@ -83,10 +83,11 @@ def roc(
     >>> bp.roc(rats["fibrosis"], rats[["Hyp", "LN", "HA"]], seed=1).compare()
     """
     tail_probabilities(level)
-    threshold, seed = positive("threshold", threshold, 1), resolve_seed(seed)
-    positive("min_specificity", min_specificity, 1)
+    seed = resolve_seed(seed)
+    threshold = check_number(threshold, "threshold", above=0, below=1)
+    check_number(min_specificity, "min_specificity", above=0, below=1)
     if min_sensitivity is not None:
-        positive("min_sensitivity", min_sensitivity, 1)
+        check_number(min_sensitivity, "min_sensitivity", above=0, below=1)
     y, table, subjects, cohort = _rows(outcome, markers, event, groups, drop_missing)
     if draws is None:
         draws = int(np.clip(50_000 // table.size, 1, 5)) * 1000
@@ -179,5 +180,7 @@ def _cost_slope(cost_ratio: float | None, prevalence: float | None, share: float
     """The slope of the curve where the expected cost is least, if that was asked for."""
     if cost_ratio is None and prevalence is None:
         return []
-    share = share if prevalence is None else positive("prevalence", prevalence, 1)
-    return [(1 - share) / share / (1 if cost_ratio is None else positive("cost_ratio", cost_ratio))]
+    if prevalence is not None:
+        share = check_number(prevalence, "prevalence", above=0, below=1)
+    cost = 1 if cost_ratio is None else check_number(cost_ratio, "cost_ratio", above=0)
+    return [(1 - share) / share / cost]

@@ -12,12 +12,11 @@ import pandas as pd
 from bayespop.analyses.result import Provenance, Result
 from bayespop.analyses.simulated import Simulation, labelled
 from bayespop.analyses.simulation import simulate
-from bayespop.cells.checks import number
 from bayespop.cells.designs import CellLike, as_cell, checked_factors
 from bayespop.cells.drugs import Drug, nanomolar
 from bayespop.cells.markers import FLAGS
 from bayespop.cells.protocols import Protocol
-from bayespop.errors import InputError
+from bayespop.errors import InputError, check_number
 from bayespop.io.columns import column
 from bayespop.io.store import stored
 from bayespop.plots import populations
@@ -157,7 +156,7 @@ def dose_response(
     if not isinstance(drug, Drug):
         raise InputError(f"drug must be a bayespop.Drug, not {drug!r}.")
     size, factors = nanomolar(unit), checked_factors(cell, factors)
-    levels = sorted({0.0, *(number(x, "A dose", least=0) for x in np.ravel(doses).tolist())})
+    levels = sorted({0.0, *(check_number(x, "A dose", least=0) for x in np.ravel(doses).tolist())})
     if len(levels) < 2:
         raise InputError("Give at least one dose above zero.")
     columns = dict(zip(cell.resolve(factors.columns), factors.columns, strict=True))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayespop.errors import InputError, listing, unknown
 from bayespop.io.columns import as_frame, numeric, refuse
-from bayespop.io.labels import match_key
+from bayespop.io.labels import own_name
 from bayespop.io.store import stored
 
 Choice = bool | str | Collection[str]
@@ -76,7 +76,7 @@ class FactorSpace:
 
     def table(self, frame: pd.DataFrame) -> pd.DataFrame:
         """New cells' factors in this space's columns. Scale factors that are left out are 1."""
-        frame = as_frame(frame.rename(columns=self._own_name))
+        frame = as_frame(frame.rename(columns=lambda name: own_name(name, self.names, "factor")))
         absent = ~np.isin(self.names, frame.columns) & ~(self.logged & self.relative)
         if absent.any():
             raise InputError(f"The factors lack {listing(np.array(self.names)[absent])}. Add them.")
@@ -96,15 +96,6 @@ class FactorSpace:
         singly = np.maximum(self.bounds[0] - z, z - self.bounds[1]).max(axis=1)
         jointly = np.linalg.norm(z @ self.whitening, axis=1) - self.reach
         return np.maximum(np.maximum(singly, jointly), 0)
-
-    def _own_name(self, name: str) -> str:
-        """The factor of this name, or the only one that differs just in case or spaces."""
-        if name in self.names:
-            return name
-        similar = [own for own in self.names if match_key(own) == match_key(name)]
-        if len(similar) != 1:
-            raise unknown("factor", name, self.names)
-        return similar[0]
 
 
 def chosen(choice: Choice, names: tuple[str, ...], kind: str) -> np.ndarray:

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayespop.cells.markers import Beats, Traces, as_table, measure_beats, summarise
+from bayespop.cells.markers import Beats, Traces, as_table, measure_beats, noise_floor, summarise
 from bayespop.cells.rules import BiomarkerRules
 from bayespop.errors import InputError
 
 _CHUNK_SAMPLES = 2_000_000
-_NOISE_MARGIN = 10.0  # standard deviations; the range of a million normal samples is just under it
 
 
 def biomarkers(
@@ -95,20 +94,7 @@ def _measure(
         None if calcium is None else calcium[whole].ravel(),
         np.concatenate([[0], np.cumsum(whole)]) * len(times),
     )
-    return measure_beats(traces, rules, stimuli, _NOISE_MARGIN * _noise(np.nan_to_num(voltage)))
-
-
-def _noise(voltage: np.ndarray) -> np.ndarray:
-    """The SD of each trace's noise, from second differences, which a smooth trace keeps near zero.
-
-    Filtered noise is smooth from one sample to the next, so long traces are also tried at lags.
-    """
-    estimates = []
-    for lag in (1, 4, 16)[: 1 + (voltage.shape[1] > 4000) + (voltage.shape[1] > 16_000)]:
-        bends = np.abs(np.diff(voltage[:, ::lag], 2))
-        middle = bends.shape[1] // 2
-        estimates.append(np.partition(bends, middle)[:, middle] / (0.6745 * np.sqrt(6)))
-    return np.max(estimates, axis=0)
+    return measure_beats(traces, rules, stimuli, noise_floor(np.nan_to_num(voltage)))
 
 
 def _rows(traces: Any, name: str, time: Any) -> tuple[np.ndarray, Any, pd.Index]:
@@ -163,9 +149,8 @@ def _check_units(voltage: np.ndarray, times: np.ndarray) -> None:
         raise InputError(
             "The voltage stays within 1 of zero, so it seems to be in V. Give it in mV."
         )
-    if (np.abs(np.diff(sample)) / np.diff(times)).max() > 3000 and np.median(
-        np.diff(times)
-    ) < 0.006:
+    steps = np.diff(times)
+    if (np.abs(np.diff(sample)) / steps).max() > 3000 and np.median(steps) < 0.006:
         raise InputError(
             "The voltage changes by over 3,000 mV/ms, so time seems to be in s. Give it in ms."
         )

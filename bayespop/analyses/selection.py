@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from bayespop.analyses.markers.candidates import Candidates
-from bayespop.analyses.markers.inputs import positive
 from bayespop.analyses.markers.panel import Choice, Panel
 from bayespop.analyses.markers.panel_text import unconverged
 from bayespop.analyses.result import Provenance
-from bayespop.errors import InputError, check_count, unknown
+from bayespop.errors import InputError, check_count, check_number, unknown
 from bayespop.estimators.folds import class_sizes
 from bayespop.estimators.methods import Horseshoe, Method, Penalised, Stepwise
 from bayespop.estimators.paths import LASSO, Shape
@@ -112,19 +111,22 @@ def select(
     check_count("folds", folds, 3, MAX_FOLDS)
     if repeats is not None:
         check_count("repeats", repeats, 1, MAX_REPEATS)
-    cost_ratio, seed = positive("cost_ratio", cost_ratio), resolve_seed(seed)
+    cost_ratio, seed = check_number(cost_ratio, "cost_ratio", above=0), resolve_seed(seed)
     scad, rule = Shape(concavity, bool(rescaled)), tuning if penalty is None else penalty
     available: dict[str, Method] = {
         "scad": Penalised(scad, checked_tuning(rule, scad), folds),
         "lasso": Penalised(LASSO, checked_tuning(rule, LASSO), folds),
-        "slda": Stepwise(positive("enter", enter, 1), positive("remove", remove, 1)),
+        "slda": Stepwise(
+            check_number(enter, "enter", above=0, below=1),
+            check_number(remove, "remove", above=0, below=1),
+        ),
         "horseshoe": Horseshoe(expected, level, threads=threads),
     }
     methods = {name: available[name] for name in _names(method, list(available))}
     rows = Candidates.build(formula, data, event, groups, drop_missing)
     x, y = rows.x, rows.y
     if expected is not None:
-        positive("expected", expected, x.shape[1])
+        check_number(expected, "expected", above=0, below=x.shape[1])
     _refuse_unused(
         list(methods),
         tuning=tuning is not None,

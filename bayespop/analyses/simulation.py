@@ -14,13 +14,12 @@ from bayespop.analyses.result import Provenance
 from bayespop.analyses.simulated import Simulation
 from bayespop.cells import protocols
 from bayespop.cells.cell import Cell, has_variable
-from bayespop.cells.checks import number
 from bayespop.cells.designs import CellLike, as_cell, checked_factors
 from bayespop.cells.experiment import TOLERANCE, Experiment
 from bayespop.cells.population import run_population
 from bayespop.cells.protocols import Protocol
 from bayespop.cells.rules import BiomarkerRules
-from bayespop.errors import InputError, listing
+from bayespop.errors import InputError, check_number, listing
 from bayespop.io.columns import align, as_frame, column, numeric
 
 __all__ = ["Simulation", "simulate"]
@@ -101,8 +100,8 @@ def simulate(
         traces=bool(traces),
         record=record,
         rules=rules,
-        tolerance=number(tolerance, "tolerance", least=1e-12, below=0.1),
-        interval=None if interval is None else number(interval, "interval", above=0),
+        tolerance=check_number(tolerance, "tolerance", least=1e-12, below=0.1),
+        interval=None if interval is None else check_number(interval, "interval", above=0),
     )
     states = None if start is None else _starting_states(cell, factors, start)
     whole = run_population(

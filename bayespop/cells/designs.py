@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayespop.errors import InputError, check_count, listing, unknown
+from bayespop.errors import InputError, check_count, check_number, listing, unknown
 from bayespop.io.columns import as_frame, numeric, refuse
 from bayespop.running.tasks import resolve_seed
-
-from .checks import number
 
 if TYPE_CHECKING:
     from .cell import Cell
@@ -77,7 +75,8 @@ def sample_factors(
     rng = np.random.default_rng(resolve_seed(seed))
     if bounds is None:
         widths = [
-            number(x, f"sigma of {name}", least=0, below=10) for name, x in _each(names, spread, 0)
+            check_number(x, f"sigma of {name}", least=0, below=10)
+            for name, x in _each(names, spread, 0)
         ]
         values = np.exp(widths * _normal(design, n, len(names), rng))
     else:
@@ -162,8 +161,8 @@ def _each(names: list[str], spread: Any, dimensions: int) -> list[tuple[str, Any
 def _range(name: str, pair: Any) -> Range:
     if np.shape(pair) != (2,):
         raise InputError(f"The bounds of {name} must be a pair such as (0.5, 2), not {pair!r}.")
-    low = number(pair[0], f"The lower bound of {name}", least=0)
-    return low, number(pair[1], f"The upper bound of {name}", least=low)
+    low = check_number(pair[0], f"The lower bound of {name}", least=0)
+    return low, check_number(pair[1], f"The upper bound of {name}", least=low)
 
 
 def _normal(design: str, n: int, dimensions: int, rng: np.random.Generator) -> np.ndarray:
@@ -181,6 +180,5 @@ def _uniform(design: str, n: int, dimensions: int, rng: np.random.Generator) -> 
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties")
-        return {"lhs": qmc.LatinHypercube, "sobol": qmc.Sobol}[design](dimensions, rng=rng).random(
-            n
-        )
+        engine = {"lhs": qmc.LatinHypercube, "sobol": qmc.Sobol}[design]
+        return engine(dimensions, rng=rng).random(n)

@@ -4,10 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bayespop.errors import InputError, unknown
+from bayespop.errors import InputError, check_number, unknown
 from bayespop.io.store import stored
-
-from .checks import number
 
 _NANOMOLAR = {"pM": 1e-3, "nM": 1.0, "uM": 1e3, "mM": 1e6, "M": 1e9}
 _CONCENTRATION = re.compile(r"\s*(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)\s*(\D\S*)\s*", re.IGNORECASE)
@@ -65,8 +63,8 @@ class Drug:
             )
             label = f"The IC50 of {target}"
             found[target] = (
-                number(concentration(text, label), label, above=0),
-                number(hill, f"The Hill coefficient of {target}", above=0, below=20),
+                check_number(concentration(text, label), label, above=0),
+                check_number(hill, f"The Hill coefficient of {target}", above=0, below=20),
             )
         return found
 

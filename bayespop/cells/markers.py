@@ -24,6 +24,7 @@ UNITS = {
 }
 FLAGS = ("ead", "dad", "alternans", "converged")
 _CALCIUM = ("ca_rest", "ca_amplitude", "cad50", "cad90")
+_NOISE_MARGIN = 10.0  # standard deviations; the range of a million normal samples is just under it
 
 
 def unit(column: str) -> str:
@@ -51,11 +52,11 @@ def measure_beats(
     traces: Traces,
     rules: BiomarkerRules,
     stimuli: Sequence[float] | None,
-    noise_floor: np.ndarray | None = None,
+    floors: np.ndarray | None = None,
 ) -> Beats:
     """Measure the beat after each stimulus or, without stimuli, every beat that is found.
 
-    `noise_floor` raises the least EAD and DAD of each trace.
+    `floors` raises the least EAD and DAD of each trace.
     """
     time, voltage, calcium, bounds = traces
     firing, resting, count = float(rules.firing), float(rules.resting), len(bounds) - 1
@@ -66,7 +67,7 @@ def measure_beats(
         ranges = np.empty((count, len(stimuli), 2), np.int64)
         beats.stimulated_ranges(time, bounds, np.array([*stimuli, np.inf]), ranges)
         trace, ranges = np.repeat(np.arange(count), len(stimuli)), ranges.reshape(-1, 2)
-    floor = np.zeros(len(trace)) if noise_floor is None else noise_floor[trace]
+    floor = np.zeros(len(trace)) if floors is None else floors[trace]
     names = [*beats.FIELDS, *rules.durations]
     rows = np.full((len(trace), len(names)), np.nan)
     beats.measure_beats(
@@ -95,6 +96,20 @@ def measure_beats(
     if calcium is not None:
         columns |= {name: measured[name] for name in _CALCIUM}
     return Beats(trace, columns)
+
+
+def noise_floor(voltage: np.ndarray) -> np.ndarray:
+    """For each trace (trace, sample), a rise that its noise alone does not give.
+
+    The noise comes from second differences, which a smooth trace keeps near zero. Filtered noise
+    is smooth from one sample to the next, so long traces are also tried at lags.
+    """
+    estimates = []
+    for lag in (1, 4, 16)[: 1 + (voltage.shape[1] > 4000) + (voltage.shape[1] > 16_000)]:
+        bends = np.abs(np.diff(voltage[:, ::lag], 2))
+        middle = bends.shape[1] // 2
+        estimates.append(np.partition(bends, middle)[:, middle] / (0.6745 * np.sqrt(6)))
+    return _NOISE_MARGIN * np.max(estimates, axis=0)
 
 
 def summarise(measured: Beats, rules: BiomarkerRules, unscored: int = 0) -> Markers:

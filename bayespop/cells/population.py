@@ -82,11 +82,8 @@ def run_population(
         def collect(cells: np.ndarray, batch: Batch) -> None:
             for name, column in batch.markers.items():
                 whole.markers.setdefault(name, np.empty(count))[cells] = column
-            whole.states[cells], whole.traces[:, cells], done[cells] = (
-                batch.states,
-                batch.traces,
-                True,
-            )
+            whole.states[cells], whole.traces[:, cells] = batch.states, batch.traces
+            done[cells] = True
             advance(len(cells))
 
         for cells, batch in saved.finished() if saved else ():

@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayespop.errors import InputError, check_count
+from bayespop.errors import InputError, check_count, check_number
 from bayespop.io.store import stored
 
-from .checks import number
 from .rules import BiomarkerRules
 
 __all__ = ["Protocol", "custom", "ead_provocation", "paced", "steady_state", "unpaced"]
@@ -46,15 +45,15 @@ class Protocol:
     settle_tolerance: float = 0.0
 
     def __post_init__(self) -> None:
-        number(self.end, "The length of the protocol in ms", above=0, below=LONGEST)
+        check_number(self.end, "The length of the protocol in ms", above=0, below=LONGEST)
         if self.amplitude is not None:
-            number(self.amplitude, "amplitude (positive depolarises)", above=0)
+            check_number(self.amplitude, "amplitude (positive depolarises)", above=0)
         if self.duration is not None:
-            number(self.duration, "duration", above=0)
+            check_number(self.duration, "duration", above=0)
         if not isinstance(self.conditions, Mapping):
             raise InputError(f"conditions must map names to values, not be {self.conditions!r}.")
         checked = {
-            name: number(x, f"The condition {name!r}") for name, x in self.conditions.items()
+            name: check_number(x, f"The condition {name!r}") for name, x in self.conditions.items()
         }
         object.__setattr__(self, "conditions", checked)
 
@@ -86,11 +85,12 @@ def paced(
     delay
         The time from the start of each cycle to its stimulus.
     """
-    cycle_length = number(cycle_length, "cycle_length (in ms)", least=10)
+    cycle_length = check_number(cycle_length, "cycle_length (in ms)", least=10)
     check_count("beats", beats, 1, MOST_BEATS)
     check_count("keep", keep, 1, beats)
     start = (beats - keep) * cycle_length
-    stimuli = number(delay, "delay", least=0, below=cycle_length) + cycle_length * np.arange(beats)
+    delay = check_number(delay, "delay", least=0, below=cycle_length)
+    stimuli = delay + cycle_length * np.arange(beats)
     return Protocol(
         f"{beats:,} beat{'s' * (beats > 1)} at a cycle length of {cycle_length:g} ms",
         tuple(stimuli.tolist()),
@@ -139,7 +139,7 @@ def steady_state(
         final,
         description=f"Pacing to steady state at a cycle length of {cycle_length:g} ms",
         settle_beats=int(max_beats),
-        settle_tolerance=number(tolerance, "tolerance", above=0),
+        settle_tolerance=check_number(tolerance, "tolerance", above=0),
     )
 
 
@@ -185,8 +185,8 @@ def unpaced(
     keep
         The time to keep and measure at the end; by default the second half.
     """
-    length = number(length, "length", above=0)
-    kept = length / 2 if keep is None else min(number(keep, "keep", above=0), length)
+    length = check_number(length, "length", above=0)
+    kept = length / 2 if keep is None else min(check_number(keep, "keep", above=0), length)
     return Protocol(
         f"{length / 1000:g} s without a stimulus",
         (),
@@ -224,14 +224,14 @@ def custom(
     >>> bp.protocols.custom([*range(0, 10_000, 1000), 9350], keep_from=9350)
     """
     times = tuple(
-        number(time, "A stimulus time", least=0) for time in np.ravel(list(stimuli)).tolist()
+        check_number(time, "A stimulus time", least=0) for time in np.ravel(list(stimuli)).tolist()
     )
     check_count("The number of stimuli (for none, use unpaced)", len(times), 1, MOST_BEATS)
     for earlier, later in itertools.pairwise(times):
         if later <= earlier:
             raise InputError(f"Stimulus times must increase, but {later:g} follows {earlier:g}.")
-    end = times[-1] + 1000 if end is None else number(end, "end", above=times[-1])
-    if number(keep_from, "keep_from", least=0) > times[-1]:
+    end = times[-1] + 1000 if end is None else check_number(end, "end", above=times[-1])
+    if check_number(keep_from, "keep_from", least=0) > times[-1]:
         raise InputError(
             f"keep_from is {keep_from:g}, after the last stimulus, so no beat is kept."
         )

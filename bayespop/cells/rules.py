@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bayespop.errors import InputError
-from bayespop.io.store import stored
+import numpy as np
 
-from .checks import number
+from bayespop.errors import InputError, check_number
+from bayespop.io.store import stored
 
 
 @stored("biomarker_rules")
@@ -46,14 +46,16 @@ class BiomarkerRules:
     alternans: float = 1.0
 
     def __post_init__(self) -> None:
-        percentages = {number(p, "apd", above=0, below=100) for p in _several(self.apd)}
-        voltages = {number(v, "apd_voltages") for v in _several(self.apd_voltages)}
+        percentages = {
+            check_number(p, "apd", above=0, below=100) for p in np.ravel(self.apd).tolist()
+        }
+        voltages = {check_number(v, "apd_voltages") for v in np.ravel(self.apd_voltages).tolist()}
         object.__setattr__(self, "apd", tuple(sorted(percentages | {40.0, 90.0})))
         object.__setattr__(self, "apd_voltages", tuple(sorted(voltages, reverse=True)))
         for name in ("ead_rise", "dad_rise", "alternans"):
-            number(getattr(self, name), name, above=0)
-        number(self.notch_time, "notch_time", least=0)
-        if not number(self.resting, "resting") < number(self.firing, "firing"):
+            check_number(getattr(self, name), name, above=0)
+        check_number(self.notch_time, "notch_time", least=0)
+        if not check_number(self.resting, "resting") < check_number(self.firing, "firing"):
             raise InputError(f"resting ({self.resting}) must be below firing ({self.firing}).")
 
     @property
@@ -61,7 +63,3 @@ class BiomarkerRules:
         """The names of the duration columns."""
         names = [f"apd{p:g}" for p in self.apd] + [f"apd_to_{v:g}" for v in self.apd_voltages]
         return [name.replace("-", "minus").replace(".", "_") for name in names]
-
-
-def _several(values: Sequence[float] | float) -> Sequence[float]:
-    return (values,) if isinstance(values, int | float) else values

@@ -10,6 +10,7 @@ import bayespop as bp
 from bayespop.cli.common import (
     DEFAULT_OUTPUT,
     DEFAULT_READING,
+    DEFAULT_SAMPLING,
     Flag,
     Output,
     Reading,
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Shown = Literal["ranks", "thresholds", "groups", "curves", "settling", "calibration"]
-_SAMPLING = Sampling()
 
 
 def sensitivity(
@@ -51,7 +51,7 @@ def sensitivity(
     folds: int = 5,
     table: Shown | None = None,
     scheduler: Scheduler = None,
-    sampling: Sampling = _SAMPLING,
+    sampling: Sampling = DEFAULT_SAMPLING,
     reading: Reading = DEFAULT_READING,
     output: Output = DEFAULT_OUTPUT,
 ) -> None:

@@ -86,7 +86,7 @@ def roc(
     if not markers:
         others = rows.drop(columns=[each.name for each in (labels, subjects) if each is not None])
         markers = measurements(others)
-        if skipped := [name for name in others if name not in set(markers)]:
+        if skipped := list(others.columns.difference(markers, sort=False)):
             say(f"Left out labels and identifiers: {listing(skipped)}.")
     result = bp.roc(
         labels,

@@ -119,6 +119,5 @@ def landmarks(
     upstroke = time[after - 1] + part * (time[after] - time[after - 1])
     bottom, top = (rest + share * amplitude for share in _BAND)
     widths = np.gradient(time)
-    return upstroke, (np.clip(traces, bottom, top) @ widths - bottom * widths.sum()) / (
-        top - bottom
-    )
+    area = np.clip(traces, bottom, top) @ widths - bottom * widths.sum()
+    return upstroke, area / (top - bottom)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayespop.cells.markers import Markers, Traces, measure_beats
+from bayespop.cells.markers import Markers, Traces, measure_beats, noise_floor
 from bayespop.cells.rules import BiomarkerRules
 from bayespop.errors import InputError
 from bayespop.estimators.alignment import envelope, landmarks
@@ -12,7 +12,6 @@ from bayespop.estimators.alignment import envelope, landmarks
 _RULES = BiomarkerRules(apd_voltages=(-20, -40, -60), firing=-30.0)
 _FIRED = 0.5  # of the population's amplitude
 _RECOVERED = 0.4  # of the population's amplitude: about -40 mV
-_NOISE_RISE = 10  # standard deviations: white noise alone gives no rise this large
 
 
 def count(traces: np.ndarray) -> int:
@@ -60,9 +59,8 @@ def abnormalities(
     if is_voltage(traces) and not (unfired | stuck).all():
         # A dome begins in the first half of the usual beat, whatever the species or unit of time.
         duration = np.median(landmarks(time, traces, rest, amplitude)[1][~(unfired | stuck)])
-        bends = np.abs(np.diff(traces[:: max(len(traces) // 50, 1)], 2))
-        noise = np.median(bends) / (0.6745 * 6**0.5)
-        rise = max(_RULES.ead_rise, _NOISE_RISE * noise)
+        noise = np.median(noise_floor(traces[:: max(len(traces) // 50, 1)]))
+        rise = max(_RULES.ead_rise, float(noise))
         rules = BiomarkerRules(firing=_RULES.firing, notch_time=duration / 2, ead_rise=rise)
         early = _measure(time, _without_drift(traces), rules)["ead"] == 1
     return np.select([stuck, unfired, early], ["no_repolarisation", "no_upstroke", "ead"], "")

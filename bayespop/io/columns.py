@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pandas.api import types
 
 from bayespop.errors import InputError, listing, unknown
-from bayespop.io.labels import factorise, label, locate, match_key
+from bayespop.io.labels import factorise, label, locate, own_name
 from bayespop.io.spelling.dates import read_dates, read_hours
 from bayespop.io.spelling.kinds import FEW_LEVELS, Kind, as_text, kind_of, quantity_kind, with_nulls
 from bayespop.io.spelling.numbers import read_numbers
@@ -41,7 +41,7 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
 
     Its own name is the result's `name`. An unknown name gives an error that suggests the nearest.
     """
-    return frame[_own_name(frame, name)]
+    return frame[own_name(name, frame.columns)]
 
 
 def row_name(index: pd.Index, position: int) -> str:
@@ -165,7 +165,8 @@ def require_complete(
 
     With `drop`, incomplete rows are left out instead, and the caller reports how many.
     """
-    used = frame if columns is None else frame[list({_own_name(frame, n): 0 for n in columns})]
+    names = None if columns is None else [own_name(name, frame.columns) for name in columns]
+    used = frame if names is None else frame[list(dict.fromkeys(names))]
     missing = used.isna().to_numpy(copy=True)
     for position, dtype in enumerate(used.dtypes):
         if not types.is_numeric_dtype(dtype):
@@ -241,15 +242,6 @@ def _converted(data: Any) -> pd.DataFrame:
     if isinstance(frame.columns, pd.RangeIndex):
         frame.columns = [f"x{number + 1}" for number in frame.columns]
     return frame
-
-
-def _own_name(frame: pd.DataFrame, name: str) -> str:
-    if name in frame.columns:
-        return name
-    similar = [own for own in frame.columns if match_key(label(own)) == match_key(label(name))]
-    if len(similar) != 1:
-        raise unknown("column", name, frame.columns)
-    return similar[0]
 
 
 def _text(series: pd.Series) -> pa.Array:

@@ -9,13 +9,13 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayespop.errors import InputError, listing
+from bayespop.errors import InputError, listing, unknown
 
 _WHOLE_NUMBER = re.compile(r"\+?0*([0-9]+)(?:\.0*)?")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
@@ -35,6 +35,16 @@ def match_key(text: str) -> str:
     """What is left of a label once case, spaces and the spelling of a number are set aside."""
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else _folded(text)
+
+
+def own_name(name: str, names: Collection[str], kind: str = "column") -> str:
+    """The name itself, or the only one of `names` that matches it."""
+    if name in names:
+        return name
+    similar = [own for own in names if match_key(label(own)) == match_key(label(name))]
+    if len(similar) != 1:
+        raise unknown(kind, name, names)
+    return similar[0]
 
 
 def in_natural_order(labels: Iterable[str]) -> list[str]:

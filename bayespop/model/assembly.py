@@ -61,8 +61,7 @@ class Model:
 
     def predictors(self, coefficients: np.ndarray) -> np.ndarray:
         """Every linear predictor in every row: an array of parameters by rows."""
-        pairs = zip(self.designs, self.structure.slices, strict=True)
-        return np.array([design.predictor(coefficients[where]) for design, where in pairs])
+        return self.structure.evaluate(self.designs, coefficients)
 
     def log_posterior(self, coefficients: np.ndarray, log_variances: np.ndarray) -> float:
         """The log density of these values, up to a constant: the definition of the model."""

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,11 +52,9 @@ class Design:
     def rows(self) -> sparse.csr_array:
         return sparse.hstack(self.pieces, format="csr")
 
-    def predictor(self, coefficients: np.ndarray, rows: Any = None) -> np.ndarray:
+    def predictor(self, coefficients: np.ndarray) -> np.ndarray:
         """The linear predictor, with a column for each column of `coefficients`."""
-        matrix = self.rows if rows is None else self.rows[rows]
-        offset = self.offset if rows is None else self.offset[rows]
-        return ((matrix @ (self.transform @ coefficients)).T + offset).T
+        return ((self.rows @ (self.transform @ coefficients)).T + self.offset).T
 
 
 @stored("predictor")
@@ -165,6 +163,11 @@ class Structure:
     def designs(self, data: pd.DataFrame, new_groups: bool = False) -> tuple[Design, ...]:
         data = syntax.with_columns(data, self.columns)
         return tuple(predictor.design(data, new_groups) for predictor in self.predictors)
+
+    def evaluate(self, designs: Iterable[Design], coefficients: np.ndarray) -> np.ndarray:
+        """Every linear predictor, as [parameter, row], and by draws if `coefficients` is."""
+        pairs = zip(designs, self.slices, strict=True)
+        return np.array([design.predictor(coefficients[place]) for design, place in pairs])
 
     def anonymised(self) -> "Structure":
         """A copy without the labels of random effects, which may be patients."""

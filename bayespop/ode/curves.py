@@ -28,10 +28,8 @@ class Curves(NamedTuple):
         Returns `vertices`, whose rows are the time and then the leading `outputs`, and `bounds`:
         problem i has the columns from `bounds[i]` up to `bounds[i + 1]`.
         """
-        chords, bounds = (
-            np.empty(len(self.pieces), np.int64),
-            np.zeros(len(self.rows) + 1, np.int64),
-        )
+        chords = np.empty(len(self.pieces), np.int64)
+        bounds = np.zeros(len(self.rows) + 1, np.int64)
         _count_chords(self.pieces, self.rows, flatness, chords, bounds)
         vertices = np.empty((1 + outputs, bounds[-1]))
         _place_vertices(self.pieces, self.rows, chords, bounds, vertices)
@@ -80,10 +78,8 @@ def _count_chords(
         total = 0
         for row in range(rows[problem, 0], rows[problem, 1]):
             _, _, c2, c3 = _cubic(pieces, row, 2)
-            bend = max(
-                abs(2 * c2), abs(2 * c2 + 6 * c3)
-            )  # a chord of length w errs by bend w^2 / 8
-            needed = math.sqrt(bend / (8 * flatness))
+            bend = max(abs(2 * c2), abs(2 * c2 + 6 * c3))
+            needed = math.sqrt(bend / (8 * flatness))  # a chord of length w errs by bend w^2 / 8
             chords[row] = max(2, int(needed) + 1) if needed < _MOST_CHORDS else _MOST_CHORDS
             total += chords[row]
         bounds[problem + 1] = bounds[problem] + total + (total > 0)

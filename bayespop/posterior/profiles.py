@@ -99,8 +99,7 @@ def _standardised(
     mix, shares = _case_mix(posterior, rows)
 
     def predictors(table: pd.DataFrame) -> np.ndarray:
-        pairs = zip(structure.designs(table), structure.slices, strict=True)
-        return np.array([design.predictor(coefficients[:, place].T) for design, place in pairs])
+        return structure.evaluate(structure.designs(table), coefficients.T)
 
     # Unless a term lets the region interact with a covariate, a region only shifts the predictors.
     additive = all(

@@ -9,14 +9,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri_exp
 
-from bayespop.errors import InputError
+from bayespop.errors import InputError, check_number
 from bayespop.io.columns import numeric
 from bayespop.model.families import Family, family_named
 from bayespop.model.observed import Observed
@@ -48,10 +47,8 @@ def unrounded(response: Response, rows: Rows, resolution: float | None) -> tuple
 
     In a response such as log(y), it is the column y that was rounded.
     """
-    if resolution is not None and not (isinstance(resolution, Real) and 0 <= resolution < np.inf):
-        raise InputError(
-            f"resolution must be the response's rounding step, such as 0.1, not {resolution!r}."
-        )
+    if resolution is not None:
+        check_number(resolution, "resolution (the response's rounding step)", least=0)
     observed, expression = rows.observed, response.parts.get("y")
     if family_named(response.family_name).discrete:
         return observed, 0.0

@@ -83,8 +83,7 @@ class Posterior:
         """The predictors as [parameter, row], at the posterior mean or at given coefficients."""
         if coefficients is None:
             coefficients = self.draws.coefficients.mean(axis=(0, 1))
-        pairs = zip(rows.designs, self.structure.slices, strict=True)
-        return np.array([design.predictor(coefficients[place]) for design, place in pairs])
+        return self.structure.evaluate(rows.designs, coefficients)
 
 
 def named_points(term: Term, name: str) -> np.ndarray:

@@ -43,8 +43,7 @@ def spawn_seeds(seed: int | None, count: int) -> list[np.random.SeedSequence]:
 def thread_count(threads: int | None = None) -> int:
     """The threads to use: as asked, or one for each core that this process may run on."""
     if threads is None:
-        allowed = getattr(os, "sched_getaffinity", None)
-        return len(allowed(0)) if allowed else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if not isinstance(threads, Integral) or threads < 1:
         raise InputError(f"threads must be a whole number, one or more, not {threads!r}.")
     return int(threads)

@@ -19,7 +19,7 @@ from bayespop.analyses.factor_space import FactorSpace, chosen
 from bayespop.analyses.populations import Names, as_list, factor_table
 from bayespop.analyses.regression import Fit
 from bayespop.analyses.result import Result
-from bayespop.errors import InputError
+from bayespop.errors import InputError, check_number
 from bayespop.posterior.summaries import equal_tailed, evenly_spaced, summarise
 
 _SCALES = np.linspace(0.5, 1.5, 101)
@@ -141,8 +141,7 @@ class Effects(Result):
         doubt, since no change is then sure to get there, and `extrapolated` beyond the population.
         """
         self._require_yes_no("thresholds")
-        if not 0 < probability < 1:
-            raise InputError(f"probability must lie between 0 and 1, not {probability!r}.")
+        check_number(probability, "probability", above=0, below=1)
         space, names = self.space, self._scalable(None)
         places = [space.names.index(name) for name in names]
         slopes = self._slopes[names].to_numpy().T

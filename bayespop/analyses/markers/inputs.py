@@ -1,13 +1,11 @@
 """From a user's table to an outcome, candidate markers and subjects, or to a clear refusal."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayespop.errors import InputError
 from bayespop.io.columns import align, column, is_numeric
 from bayespop.io.identifiers import identifiers
 from bayespop.io.labels import factorise
@@ -74,11 +72,3 @@ def measurements(table: pd.DataFrame) -> list[str]:
         for name, values in table.items()
         if name not in left_out and (is_numeric(values) or getattr(values.dtype, "ordered", False))
     ]
-
-
-def positive(name: str, value: object, below: float = np.inf) -> float:
-    """A number above zero, and under `below`."""
-    if not isinstance(value, Real) or not 0 < float(value) < below:
-        limit = "" if below == np.inf else f" and below {below:g}"
-        raise InputError(f"{name} must be a number above 0{limit}, not {value!r}.")
-    return float(value)

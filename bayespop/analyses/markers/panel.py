@@ -9,11 +9,11 @@ import pandas as pd
 
 from bayespop.analyses.markers import panel_text
 from bayespop.analyses.markers.candidates import Candidates, design_columns
-from bayespop.analyses.markers.inputs import Cohort, positive
+from bayespop.analyses.markers.inputs import Cohort
 from bayespop.analyses.markers.pairs import differences
 from bayespop.analyses.new_rows import as_rows
 from bayespop.analyses.result import Result
-from bayespop.errors import InputError, unknown
+from bayespop.errors import InputError, check_number, unknown
 from bayespop.estimators.methods import Method, Rule, Shrinkage, logistic
 from bayespop.estimators.stepwise import Discriminant
 from bayespop.estimators.tuning import Tuned
@@ -196,7 +196,8 @@ class Panel(Result):
         cost_ratio
             How many false alarms a missed event costs. By default, as given to `select`.
         """
-        cost = self.cost_ratio if cost_ratio is None else positive("cost_ratio", cost_ratio)
+        given = self.cost_ratio if cost_ratio is None else cost_ratio
+        cost = check_number(given, "cost_ratio", above=0)
         table = as_rows(data, self.design.columns)
         values = design_columns(self.design, self._rule.columns + 1, table)
         log_odds = self._rule.log_odds(values)

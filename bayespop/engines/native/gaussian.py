@@ -30,9 +30,7 @@ LOG_DETERMINANT, EVIDENCE = -2, -1  # the totals that end a group's part of the 
 class Pattern(NamedTuple):
     """Where the entries of the factor are. Columns are numbered in the order of elimination."""
 
-    groups: (
-        np.ndarray
-    )  # for each: its first column, sparse and dense counts, and place in the array
+    groups: np.ndarray  # for each: its first column, sparse and dense counts, and place
     order: np.ndarray  # the coefficient of each column
     starts: np.ndarray  # where each column's sparse entries begin, with its diagonal
     below: np.ndarray  # the row of each sparse entry

@@ -70,9 +70,8 @@ def _attempt(
         gained = sweep(pattern, priors, plan, chain, rng)
     if move == DIRECT:
         turn = math.pi / 2 * (1.0 if rng.random() < 0.9 else rng.random())
-    return follow(
-        rows, pattern, priors, plan, chain, NEW, (turn, _ONE_STEP, np.inf)
-    ) - gained, False
+    path = turn, _ONE_STEP, np.inf
+    return follow(rows, pattern, priors, plan, chain, NEW, path) - gained, False
 
 
 @entry

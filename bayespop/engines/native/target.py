@@ -48,9 +48,8 @@ class Target:
             is_sparse[place] = not (term.unpenalised or matrices.is_dense(term.transform))
         links = sparse.csr_array((self.size, self.size))
         if is_sparse.any():
-            first, second, _ = np.hstack([lower_entries(block) for block in model.blocks]).astype(
-                int
-            )
+            entries = np.hstack([lower_entries(block) for block in model.blocks])
+            first, second = entries[:2].astype(int)
             priors = sparse.coo_array((np.ones(len(first)), (first, second)), links.shape)
             links = self.curvature.links(pairs, is_sparse) + priors + priors.T
         sizes = [predictor.size for predictor in model.structure.predictors]
@@ -86,9 +85,8 @@ class Target:
         mean = draws.mean(axis=0)
         # Measuring from the fixed effects keeps a large intercept from swamping the marginal.
         centre = np.where(self.is_shrunk, 0.0, mean)
-        shift = np.mean([self.likelihood(b)[1] for b in draws], axis=0) + curvature @ (
-            mean - centre
-        )
+        gradient = np.mean([self.likelihood(b)[1] for b in draws], axis=0)
+        shift = gradient + curvature @ (mean - centre)
         for block in self.model.blocks:
             if not block.prior:
                 pull = block.structure @ (centre[block.columns] - block.mean)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayespop.errors import InputError, listing
+from bayespop.errors import InputError, check_number, listing
 from bayespop.io.columns import refuse
 from bayespop.io.labels import label, locate
 from bayespop.io.store import stored
@@ -28,8 +28,8 @@ class Contiguity:
     corners: bool = False
 
     def __post_init__(self) -> None:
-        if self.tolerance is not None and not 0 <= self.tolerance < np.inf:
-            raise InputError(f"tolerance must be zero or positive, not {self.tolerance!r}.")
+        if self.tolerance is not None:
+            check_number(self.tolerance, "tolerance", least=0)
 
 
 @stored("outlines")
