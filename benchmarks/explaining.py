@@ -15,7 +15,7 @@ import numpy as np
 from harness import SHARED, Row, command_time, cpu_time
 
 import bayespop as bp
-from bayespop.estimators.trace_scores import trace_scores
+from bayespop.estimators.emulation.trace_scores import trace_scores
 
 
 def measure(quick: bool) -> Iterator[Row]:

@@ -17,8 +17,8 @@ import numpy as np
 from harness import Row, command_time, cpu_time
 
 import bayespop as bp
-from bayespop.estimators.paths import LASSO, Shape, fit_path, penalty_grid
-from bayespop.estimators.products import Standardised
+from bayespop.estimators.selection.paths import LASSO, Shape, fit_path, penalty_grid
+from bayespop.estimators.selection.products import Standardised
 
 _PRELUDE = """
 given <- commandArgs(TRUE); n <- as.integer(given[2])

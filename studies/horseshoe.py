@@ -12,8 +12,8 @@ from scipy import stats
 
 import bayespop as bp
 from bayespop.engines.diagnostics import diagnose
-from bayespop.estimators.horseshoe import sample_horseshoe
-from bayespop.estimators.products import Standardised
+from bayespop.estimators.selection.horseshoe import sample_horseshoe
+from bayespop.estimators.selection.products import Standardised
 
 HEART = Path(__file__).resolve().parents[2] / "shared/data/biomarkers/heart.csv"
 

@@ -15,9 +15,9 @@ import pandas as pd
 import bayespop as bp
 from bayespop.cli.common import cluster
 from bayespop.estimators.folds import class_sizes
-from bayespop.estimators.methods import Penalised, Stepwise
-from bayespop.estimators.paths import LASSO, Shape
-from bayespop.estimators.validation import Scores
+from bayespop.estimators.selection.methods import Penalised, Stepwise
+from bayespop.estimators.selection.paths import LASSO, Shape
+from bayespop.estimators.selection.validation import Scores
 from bayespop.running.tasks import map_tasks
 
 METHODS = {

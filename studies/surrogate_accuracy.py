@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 import bayespop as bp
-from bayespop.estimators import beats
-from bayespop.estimators.trace_scores import trace_scores
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.trace_scores import trace_scores
 
 BASELINE = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "gaussian_process.py"))
 

@@ -16,9 +16,9 @@ except ImportError as error:
 
 from bayespop.errors import InputError, check_count, listing, unknown
 from bayespop.estimators.folds import class_sizes
-from bayespop.estimators.methods import logistic
-from bayespop.estimators.paths import LASSO, Shape
-from bayespop.estimators.tuning import checked_tuning, tune
+from bayespop.estimators.selection.methods import logistic
+from bayespop.estimators.selection.paths import LASSO, Shape
+from bayespop.estimators.selection.tuning import checked_tuning, tune
 
 
 class PenalisedLogisticClassifier(ClassifierMixin, BaseEstimator):

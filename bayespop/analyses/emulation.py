@@ -17,9 +17,9 @@ from bayespop.analyses.surrogates.inputs import Traces, gather_traces
 from bayespop.analyses.surrogates.result import Surrogate
 from bayespop.analyses.surrogates.state import Accuracy, Marginals
 from bayespop.errors import InputError
-from bayespop.estimators import beats
-from bayespop.estimators.emulator import Emulator
-from bayespop.estimators.networks import classifier
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.emulator import Emulator
+from bayespop.estimators.emulation.networks import classifier
 from bayespop.running.tasks import resolve_seed
 
 FEWEST_CELLS = 30

@@ -14,10 +14,10 @@ from bayespop.analyses.markers.panel_text import unconverged
 from bayespop.analyses.result import Provenance
 from bayespop.errors import InputError, check_count, check_number, unknown
 from bayespop.estimators.folds import class_sizes
-from bayespop.estimators.methods import Horseshoe, Method, Penalised, Stepwise
-from bayespop.estimators.paths import LASSO, Shape
-from bayespop.estimators.tuning import checked_tuning
-from bayespop.estimators.validation import Trial
+from bayespop.estimators.selection.methods import Horseshoe, Method, Penalised, Stepwise
+from bayespop.estimators.selection.paths import LASSO, Shape
+from bayespop.estimators.selection.tuning import checked_tuning
+from bayespop.estimators.selection.validation import Trial
 from bayespop.posterior.summaries import tail_probabilities
 from bayespop.reporting.numbers import joined
 from bayespop.running.tasks import resolve_seed

@@ -170,7 +170,8 @@ def _find_class(name: str, module: str) -> type:
     if name not in _CLASSES:
         package = importlib.import_module("bayespop.analyses")
         for found in pkgutil.iter_modules(package.__path__, "bayespop.analyses."):
-            importlib.import_module(found.name)
+            with suppress(ImportError):  # one that needs an optional package
+                importlib.import_module(found.name)
     if name not in _CLASSES:
         raise ValueError(f"it holds a {name!r}, which needs a later bayespop: upgrade")
     return _CLASSES[name]

@@ -2,6 +2,8 @@
 
 import importlib
 import pkgutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +21,14 @@ def test_a_released_file_gives_its_summary_and_report(path):
     expected = pd.read_csv(path.with_suffix(".csv"), dtype=float, skip_blank_lines=False)
     assert found.to_numpy() == pytest.approx(expected.to_numpy(), nan_ok=True)
     assert result.chapter().sections
+
+
+def test_classes_that_have_moved_are_found_without_any_optional_package():
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['sklearn', 'pymc', 'cmdstanpy']));"
+        "import bayespop; list(map(bayespop.load, sys.argv[1:]))"
+    )
+    subprocess.run([sys.executable, "-c", code, *FILES], check=True)
 
 
 def test_no_two_classes_are_stored_under_one_name():

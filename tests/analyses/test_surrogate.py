@@ -11,7 +11,7 @@ from toy_cells import TIME, toy_beats, toy_factors, with_ead
 
 import bayespop as bp
 from bayespop.analyses.surrogates.inputs import gather_traces
-from bayespop.estimators import beats, committee
+from bayespop.estimators.emulation import beats, committee
 
 FACTORS = toy_factors(200, 0).set_axis([f"patient-{n}" for n in range(200)])
 TRACES = toy_beats(FACTORS)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import bayespop as bp
-from bayespop.estimators import committee
+from bayespop.estimators.emulation import committee
 
 pytestmark = pytest.mark.slow
 

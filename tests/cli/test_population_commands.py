@@ -9,7 +9,7 @@ from toy_cells import TIME, toy_beats, toy_factors
 
 import bayespop as bp
 from bayespop.cli.app import run
-from bayespop.estimators import committee
+from bayespop.estimators.emulation import committee
 
 FACTORS = toy_factors(80, 0).rename_axis("cell")
 NOISE = np.random.default_rng(1).normal(0, 0.05, 80)

@@ -6,14 +6,14 @@ import pytest
 from scipy.optimize import approx_fprime
 from toy_cells import TIME, toy_beats, toy_factors, with_ead
 
-from bayespop.estimators import beats
-from bayespop.estimators.alignment import Warp
-from bayespop.estimators.bands import Calibration, scale
-from bayespop.estimators.descent import minimise
-from bayespop.estimators.networks import Network, _activate, _Loss, classifier
-from bayespop.estimators.reduction import Reduction
-from bayespop.estimators.sobol import dependence, sobol_indices
-from bayespop.estimators.trace_scores import phases, trace_scores
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.alignment import Warp
+from bayespop.estimators.emulation.bands import Calibration, scale
+from bayespop.estimators.emulation.descent import minimise
+from bayespop.estimators.emulation.networks import Network, _activate, _Loss, classifier
+from bayespop.estimators.emulation.reduction import Reduction
+from bayespop.estimators.emulation.sobol import dependence, sobol_indices
+from bayespop.estimators.emulation.trace_scores import phases, trace_scores
 
 
 def test_descent_solves_an_ill_conditioned_quadratic():

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import bayespop as bp
-from bayespop.estimators import gibbs
-from bayespop.estimators.augmentation import polya_gamma
+from bayespop.estimators.selection import gibbs
+from bayespop.estimators.selection.augmentation import polya_gamma
 
 
 @pytest.mark.parametrize("eta", [1e-6, 1.0, -3.0, 4.0, 100.0])

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayespop.estimators.methods import logistic
-from bayespop.estimators.paths import LASSO, Shape, fit_path, penalty_grid
-from bayespop.estimators.products import Standardised
-from bayespop.estimators.tuning import tune
+from bayespop.estimators.selection.methods import logistic
+from bayespop.estimators.selection.paths import LASSO, Shape, fit_path, penalty_grid
+from bayespop.estimators.selection.products import Standardised
+from bayespop.estimators.selection.tuning import tune
 
 
 def problem(rows, markers, correlation, seed):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayespop.estimators.stepwise import stepwise_lda
+from bayespop.estimators.selection.stepwise import stepwise_lda
 
 
 def wilks(x, y, columns):

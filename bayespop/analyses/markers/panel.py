@@ -14,10 +14,10 @@ from bayespop.analyses.markers.pairs import differences
 from bayespop.analyses.new_rows import as_rows
 from bayespop.analyses.result import Result
 from bayespop.errors import InputError, check_number, unknown
-from bayespop.estimators.methods import Method, Rule, Shrinkage, logistic
-from bayespop.estimators.stepwise import Discriminant
-from bayespop.estimators.tuning import Tuned
-from bayespop.estimators.validation import Scores, Validation, is_positive
+from bayespop.estimators.selection.methods import Method, Rule, Shrinkage, logistic
+from bayespop.estimators.selection.stepwise import Discriminant
+from bayespop.estimators.selection.tuning import Tuned
+from bayespop.estimators.selection.validation import Scores, Validation, is_positive
 from bayespop.io.store import stored
 from bayespop.model.terms.linear import Linear
 from bayespop.plots import selection as plots

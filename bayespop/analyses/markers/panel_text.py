@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from bayespop.analyses.markers.curves import INTERVALS
-from bayespop.estimators.methods import Horseshoe, Penalised, Shrinkage, Stepwise
-from bayespop.estimators.stepwise import Discriminant
-from bayespop.estimators.tuning import CRITERIA, Tuned
+from bayespop.estimators.selection.methods import Horseshoe, Penalised, Shrinkage, Stepwise
+from bayespop.estimators.selection.stepwise import Discriminant
+from bayespop.estimators.selection.tuning import CRITERIA, Tuned
 from bayespop.reporting.numbers import interval, joined, number
 from bayespop.reporting.sections import Block, Figure, Section, Table
 

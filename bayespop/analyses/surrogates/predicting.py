@@ -14,8 +14,8 @@ from bayespop.analyses.populations import factor_table
 from bayespop.analyses.surrogates.inputs import gather_traces
 from bayespop.analyses.surrogates.state import SurrogateState
 from bayespop.errors import InputError
-from bayespop.estimators import beats
-from bayespop.estimators.trace_scores import phases, trace_scores
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.trace_scores import phases, trace_scores
 from bayespop.running.tasks import resolve_seed
 
 _FAR = 2.0  # standard deviations outside the training cells, beyond which a warning is given

@@ -11,7 +11,7 @@ from bayespop.analyses.populations import describe_counts
 from bayespop.analyses.surrogates.inputs import gather_traces
 from bayespop.analyses.surrogates.variance import WHOLE_TRACE, Decomposing
 from bayespop.errors import InputError
-from bayespop.estimators import beats
+from bayespop.estimators.emulation import beats
 from bayespop.io.store import stored
 from bayespop.plots import emulation as plots
 from bayespop.reporting.numbers import counted, number

@@ -10,11 +10,11 @@ import xarray as xr
 
 from bayespop.analyses.factor_space import FactorSpace
 from bayespop.analyses.result import Result
-from bayespop.estimators import beats
-from bayespop.estimators.emulator import Emulator
-from bayespop.estimators.networks import Network
-from bayespop.estimators.sobol import dependence
-from bayespop.estimators.trace_scores import trace_scores
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.emulator import Emulator
+from bayespop.estimators.emulation.networks import Network
+from bayespop.estimators.emulation.sobol import dependence
+from bayespop.estimators.emulation.trace_scores import trace_scores
 from bayespop.io.store import stored
 
 

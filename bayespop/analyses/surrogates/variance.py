@@ -11,9 +11,9 @@ import xarray as xr
 from bayespop.analyses.surrogates.predicting import Predicting
 from bayespop.analyses.surrogates.state import Marginals
 from bayespop.errors import InputError, unknown
-from bayespop.estimators import beats
-from bayespop.estimators.networks import Network
-from bayespop.estimators.sobol import sobol_indices
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.networks import Network
+from bayespop.estimators.emulation.sobol import sobol_indices
 from bayespop.posterior.summaries import tail_probabilities
 from bayespop.running.tasks import map_tasks, resolve_seed, spawn_seeds
 

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from bayespop.engines.diagnostics import Diagnostics, diagnose
-from bayespop.estimators import gibbs
-from bayespop.estimators.products import Standardised
+from bayespop.estimators.selection import gibbs
+from bayespop.estimators.selection.products import Standardised
 from bayespop.running.progress import progress
 from bayespop.running.tasks import map_tasks
 

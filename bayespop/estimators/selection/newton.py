@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayespop.estimators.products import (
+from bayespop.estimators.selection.products import (
     add_multiple,
     compiled,
     cross_products,
@@ -19,7 +19,7 @@ from bayespop.estimators.products import (
     exported,
     weighted_squares,
 )
-from bayespop.estimators.quadratic import descend
+from bayespop.estimators.selection.quadratic import descend
 
 CONVERGED, SATURATED, UNFINISHED = 0, 1, 2
 _SATURATION = 0.02  # of the null deviance; below it SCAD's coefficients grow without bound

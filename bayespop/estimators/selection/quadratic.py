@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayespop.estimators.products import add_multiple, compiled, dot
+from bayespop.estimators.selection.products import add_multiple, compiled, dot
 
 _MOST_SWEEPS = 300
 

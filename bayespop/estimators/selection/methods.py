@@ -8,10 +8,10 @@ import numpy as np
 
 from bayespop.engines.diagnostics import Diagnostics
 from bayespop.errors import InputError
-from bayespop.estimators.paths import Shape
-from bayespop.estimators.products import Standardised
-from bayespop.estimators.stepwise import Discriminant, stepwise_lda
-from bayespop.estimators.tuning import Tuned, tune
+from bayespop.estimators.selection.paths import Shape
+from bayespop.estimators.selection.products import Standardised
+from bayespop.estimators.selection.stepwise import Discriminant, stepwise_lda
+from bayespop.estimators.selection.tuning import Tuned, tune
 from bayespop.io.store import stored
 from bayespop.posterior.summaries import equal_tailed, evenly_spaced
 from bayespop.running.progress import progress
@@ -127,7 +127,7 @@ class Horseshoe:
     def fit(
         self, x: np.ndarray, y: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
     ) -> Rule:
-        from bayespop.estimators.horseshoe import sample_horseshoe
+        from bayespop.estimators.selection.horseshoe import sample_horseshoe
 
         posterior = sample_horseshoe(
             Standardised.of(x), y, rng, self.expected, brief=self.brief, threads=self.threads

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayespop.estimators.networks import Network
+from bayespop.estimators.emulation.networks import Network
 from bayespop.running.tasks import map_tasks, thread_count
 
 _MEMBERS = 6

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from bayespop.estimators.alignment import Warp, from_aligned, to_aligned
+from bayespop.estimators.emulation.alignment import Warp, from_aligned, to_aligned
 from bayespop.io.store import stored
 
 MOST_COMPONENTS = 30

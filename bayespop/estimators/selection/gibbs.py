@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayespop.estimators.augmentation import polya_gamma
-from bayespop.estimators.products import (
+from bayespop.estimators.selection.augmentation import polya_gamma
+from bayespop.estimators.selection.products import (
     add_multiple,
     compiled,
     cross_products,
@@ -19,7 +19,7 @@ from bayespop.estimators.products import (
     exported,
     weighted_squares,
 )
-from bayespop.estimators.quadratic import solve_backward, solve_forward
+from bayespop.estimators.selection.quadratic import solve_backward, solve_forward
 
 INTERCEPT_SD = 5.0
 SLAB_SCALE, SLAB_DF = 2.0, 4.0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayespop.estimators.products import compiled
+from bayespop.estimators.selection.products import compiled
 
 _CUT = 0.64  # where the proposal changes from an inverse Gaussian to an exponential
 

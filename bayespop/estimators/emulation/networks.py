@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from bayespop.estimators.descent import minimise
+from bayespop.estimators.emulation.descent import minimise
 from bayespop.io.store import stored
 from bayespop.running.cache import kernel
 

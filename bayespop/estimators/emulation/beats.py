@@ -6,7 +6,7 @@ import pandas as pd
 from bayespop.cells.markers import Markers, Traces, measure_beats, noise_floor
 from bayespop.cells.rules import BiomarkerRules
 from bayespop.errors import InputError
-from bayespop.estimators.alignment import envelope, landmarks
+from bayespop.estimators.emulation.alignment import envelope, landmarks
 
 # A surrogate's normal beats include weak ones, so they need not overshoot 0 mV.
 _RULES = BiomarkerRules(apd_voltages=(-20, -40, -60), firing=-30.0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayespop.estimators.bootstrap import Area, bootstrap_roc, empirical_auc, held_out_auc
 from bayespop.estimators.folds import stratified_folds
-from bayespop.estimators.methods import Horseshoe, Method, logistic
+from bayespop.estimators.selection.methods import Horseshoe, Method, logistic
 from bayespop.io.store import stored
 from bayespop.running.tasks import map_tasks
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayespop.errors import InputError, unknown
 from bayespop.estimators.folds import stratified_folds
-from bayespop.estimators.paths import Path, Shape, fit_path, penalty_grid
-from bayespop.estimators.products import Standardised
+from bayespop.estimators.selection.paths import Path, Shape, fit_path, penalty_grid
+from bayespop.estimators.selection.products import Standardised
 from bayespop.io.store import stored
 
 CRITERIA = {

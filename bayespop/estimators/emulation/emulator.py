@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayespop.estimators import beats
-from bayespop.estimators.bands import Calibration, scale
-from bayespop.estimators.committee import train_committee
-from bayespop.estimators.networks import Network
-from bayespop.estimators.reduction import Reduction
+from bayespop.estimators.emulation import beats
+from bayespop.estimators.emulation.bands import Calibration, scale
+from bayespop.estimators.emulation.committee import train_committee
+from bayespop.estimators.emulation.networks import Network
+from bayespop.estimators.emulation.reduction import Reduction
 from bayespop.io.store import stored
 
 _BLOCK = 1 << 17  # samples decoded at a time: few enough to stay in the processor's cache

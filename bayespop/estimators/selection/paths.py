@@ -11,8 +11,8 @@ from numbers import Real
 import numpy as np
 
 from bayespop.errors import InputError
-from bayespop.estimators import newton
-from bayespop.estimators.products import Standardised
+from bayespop.estimators.selection import newton
+from bayespop.estimators.selection.products import Standardised
 from bayespop.io.store import stored
 
 MOST_MARKERS = 4_000  # that may enter along one path
