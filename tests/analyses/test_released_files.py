@@ -24,11 +24,14 @@ def test_a_released_file_gives_its_summary_and_report(path):
 
 
 def test_classes_that_have_moved_are_found_without_any_optional_package():
-    code = (
-        "import sys; sys.modules.update(dict.fromkeys(['sklearn', 'pymc', 'cmdstanpy']));"
-        "import bayespop; list(map(bayespop.load, sys.argv[1:]))"
-    )
-    subprocess.run([sys.executable, "-c", code, *FILES], check=True)
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["sklearn", "pymc", "cmdstanpy"]))
+from bayespop.io.encoding import Decoder
+node = {"kind": "object", "class": "penalty-shape", "module": "bayespop.gone", "fields": {}}
+assert Decoder(None).decode(node).concavity == 3.7
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_no_two_classes_are_stored_under_one_name():
