@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import bayespop as bp
-from bayespop.estimators.bootstrap import Area, held_out_auc
+from bayespop.estimators.bootstrap import Area, empirical_auc, held_out_auc
 from bayespop.posterior.summaries import equal_tailed
 
 METHODS = ["scad", "lasso", "slda"]
@@ -54,14 +54,14 @@ def on_noise(sets: int = 200) -> pd.DataFrame:
     return table.groupby("method")[["auc", "apparent_auc", "above_chance"]].mean()
 
 
-def on_signal(rows: int, sets: int = 100) -> pd.DataFrame:
-    """Held-out AUCs on the paper's design, beside the final panel's AUC on 5,000 new rows."""
-    new, tables = bp.examples.sparse_logistic(5000, seed=0), []
+def on_signal(rows: int, sets: int = 200) -> pd.DataFrame:
+    """Held-out AUCs on the paper's design, beside the final panel's AUC on 50,000 new rows."""
+    new, tables = bp.examples.sparse_logistic(50_000, seed=0), []
     for seed in range(1, sets + 1):
         data = bp.examples.sparse_logistic(rows, seed=seed)
         panel = bp.select("y ~ .", data, METHODS, seed=seed)
-        chances = {name: panel[name].predict(new)["probability"] for name in panel.methods}
-        true = bp.roc(new["y"], chances, draws=100, seed=0).summary()["mean"]
+        chances = (panel[name].predict(new)["probability"].to_numpy() for name in panel.methods)
+        true = [empirical_auc(new["y"].to_numpy(), each) for each in chances]
         tables.append(panel.performance().assign(true=true))
     table = pd.concat(tables).assign(covers=lambda t: t.true.between(t.auc_lower, t.auc_upper))
     return table.groupby("method")[["auc", "apparent_auc", "true", "covers"]].mean()
@@ -73,5 +73,5 @@ if __name__ == "__main__":
     for design in [(13, 0.9, 0.7), (13, 0.8, 0.8), (50, 0.9, 0.7)]:
         print("Paired difference", design, paired_coverage(*design))
     print("Noise", on_noise().round(3), sep="\n")
-    for size in (40, 100):
+    for size in (40, 100, 1000):
         print(f"The paper's design, {size} rows", on_signal(size).round(3), sep="\n")

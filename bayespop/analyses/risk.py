@@ -185,7 +185,7 @@ def _analyse(
         left_out=outcome.left_out,
         separated=logistic and _separates(draws, regression),
         group_statistics=group_table(factors, y > 0) if logistic else None,
-        validation=cross_validate(regression, y, folds, seed, executor) if folds else None,
+        validation=cross_validate(regression, draws, y, folds, seed, executor) if folds else None,
         directions=settle(regression, draws, seed, executor) if folds else None,
         provenance=Provenance.record(
             seed, **{name: fit.provenance.settings[name] for name in kept}, folds=folds

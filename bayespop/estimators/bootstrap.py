@@ -68,6 +68,17 @@ class Area:
             float(max(upper, 1 - bound, self.estimate)),
         )
 
+    def final_interval(self, apparent: float, level: float = 0.95) -> tuple[float, float]:
+        """From a held-out area, an interval for the rule that was fitted to all the rows.
+
+        That rule had more rows than those of the folds, and may be better by as much as its
+        `apparent` AUC suggests. So the upper limit nears 1 in the same proportion.
+        """
+        lower, upper = self.interval(level)
+        if apparent > self.estimate:
+            upper = 1 - (1 - upper) * (1 - apparent) / (1 - self.estimate)
+        return lower, upper
+
 
 @stored("cutoff")
 @dataclass(frozen=True)

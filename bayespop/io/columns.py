@@ -143,6 +143,11 @@ def binary(
     return np.zeros(len(codes)), label(event)
 
 
+def is_telling(event: str | None) -> bool:
+    """Whether an event's label says more than 1 or True does."""
+    return event not in (None, "1", "True")
+
+
 def is_missing(series: pd.Series) -> np.ndarray:
     """Which rows are missing or blank."""
     if series.dtype.kind in "biufmM":

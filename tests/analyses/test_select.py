@@ -234,6 +234,12 @@ def test_held_out_auc_is_a_half_on_noise():
 
 
 @pytest.mark.slow
+def test_the_held_out_interval_covers_the_final_panels_auc():
+    found = runpy.run_path(str(STUDIES / "marker_intervals.py"))["on_signal"](40, 100)
+    assert (found["covers"] >= 0.92).all()
+
+
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_local_results(panel, data, tmp_path):
     from distributed import Client, LocalCluster
 

@@ -92,6 +92,14 @@ def test_held_out_auc_ignores_differences_between_folds():
     assert held_out_auc(y, -folds.astype(float), folds, seed=1).estimate == 0.5
 
 
+def test_an_apparent_auc_only_raises_the_upper_limit():
+    area = bootstrap_roc(*tied_sample(4), seed=1).auc
+    lower, upper = area.interval()
+    assert area.final_interval(area.estimate - 0.1) == (lower, upper)
+    assert area.final_interval((1 + area.estimate) / 2) == pytest.approx((lower, (1 + upper) / 2))
+    assert area.final_interval(1.0) == (lower, 1)
+
+
 @pytest.mark.parametrize("auc", [0.7, 0.9])
 def test_the_default_interval_covers_in_small_samples(auc):
     study = runpy.run_path(str(Path(__file__).parents[2] / "studies/marker_intervals.py"))

@@ -170,7 +170,7 @@ class Effects(Result):
         found = self._validation
         scores = dict(found.scores)
         if found.auc is not None:
-            lower, upper = found.auc.interval()
+            lower, upper = found.auc.final_interval(found.apparent_auc)
             scores = {"auc": scores.pop("auc"), "auc_lower": lower, "auc_upper": upper} | scores
         return pd.Series(scores, name="held out")
 

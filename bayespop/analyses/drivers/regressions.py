@@ -1,7 +1,7 @@
 """The regression of an outcome on z-scores, and the shorter refits that test it."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from scipy.special import betaincinv, expit
 
 from bayespop.engines.sampling import sample
 from bayespop.errors import InputError
-from bayespop.estimators.bootstrap import Area, bootstrap_roc, held_out_auc
+from bayespop.estimators.bootstrap import Area, bootstrap_roc, empirical_auc, held_out_auc
 from bayespop.estimators.folds import class_sizes, stratified_folds
 from bayespop.io.store import stored
 from bayespop.model.assembly import Model, build_model
@@ -69,7 +69,7 @@ def direction(draws: np.ndarray) -> np.ndarray:
 class Validation:
     """How well each fold is predicted from the others.
 
-    `calibration` groups the cells by their prediction. `auc` and `roc` are for yes/no outcomes.
+    `calibration` groups the cells by their prediction. The rest are for yes/no outcomes.
     """
 
     folds: int
@@ -77,6 +77,7 @@ class Validation:
     calibration: pd.DataFrame
     auc: Area | None = None
     roc: np.ndarray | None = None
+    apparent_auc: float = 0.0  # of the fit to all cells, on those cells
 
     @classmethod
     def of_risks(
@@ -111,9 +112,17 @@ class Validation:
 
 
 def cross_validate(
-    regression: Regression, values: np.ndarray, count: int, seed: int, executor: Executor | None
+    regression: Regression,
+    final: np.ndarray,
+    values: np.ndarray,
+    count: int,
+    seed: int,
+    executor: Executor | None,
 ) -> Validation | None:
-    """Predict each fold from a refit to the others, unless too few cells would remain."""
+    """Predict each fold from a refit to the others, unless too few cells would remain.
+
+    `final` holds the draws of the fit to all cells.
+    """
     y, z, rng = regression.y, regression.z, np.random.default_rng([seed, 1])
     if regression.logistic:
         folds = stratified_folds(y, count, rng)
@@ -128,7 +137,8 @@ def cross_validate(
         held = linear_predictor(draws, z[folds == fold])
         eta[folds == fold], mean[folds == fold] = held.mean(axis=1), expit(held).mean(axis=1)
     if regression.logistic:
-        return Validation.of_risks(y, mean, eta, folds, seed)
+        apparent = empirical_auc(y, z @ final[:, 1:].mean(axis=0))
+        return replace(Validation.of_risks(y, mean, eta, folds, seed), apparent_auc=apparent)
     return Validation.of_values(values, values.mean() + values.std(ddof=1) * eta, folds)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayespop.analyses.drivers.effects import Effects
 from bayespop.analyses.populations import Names, describe_counts
+from bayespop.io.columns import is_telling
 from bayespop.io.store import stored
 from bayespop.plots import drivers as plots
 from bayespop.reporting.numbers import counted, interval, joined, number
@@ -49,7 +50,7 @@ class Sensitivity(Effects):
     @property
     def modelled(self) -> str:
         """The outcome on the scale that was modelled, such as "log apd90"."""
-        if self.event not in (None, "1", "True"):
+        if is_telling(self.event):
             return f"{self.outcome} = {self.event}"
         return f"log {self.outcome}" if self.logged else self.outcome
 

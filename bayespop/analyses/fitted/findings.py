@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from bayespop.io.columns import is_telling
 from bayespop.model.families import Parameter
 from bayespop.model.terms.base import Term
 from bayespop.model.terms.linear import Factor, Linear
@@ -78,7 +79,7 @@ def _subject(posterior: Posterior, parameter: Parameter) -> str:
     if meaning.endswith(" y"):
         return f"The {meaning[:-1]}{response.name} ({parameter.name})"
     if meaning.endswith("the event"):
-        event = "" if response.event in (None, "1", "True") else f" = {response.event}"
+        event = f" = {response.event}" if is_telling(response.event) else ""
         return f"The probability of {response.name}{event}"
     return f"The {meaning} ({parameter.name}) of {response.name}"
 

@@ -10,6 +10,7 @@ from bayespop.analyses.fitted.checking import Checks
 from bayespop.analyses.fitted.effects import Effects
 from bayespop.analyses.fitted.findings import describe
 from bayespop.errors import listing
+from bayespop.io.columns import is_telling
 from bayespop.plots.style import panels, styled
 from bayespop.posterior.criteria import Criteria
 from bayespop.reporting.numbers import joined
@@ -30,12 +31,8 @@ class Narrative(Effects, Checks):
 
     def finding(self) -> str:
         """For each parameter, the terms whose effects are clear and those whose are not."""
-        response = self.structure.response
-        event = (
-            ""
-            if response.event in (None, "1", "True")
-            else f", with {response.event!r} as the event"
-        )
+        label = self.structure.response.event
+        event = f", with {label!r} as the event" if is_telling(label) else ""
         dropped = f" ({self.dropped:,} incomplete rows were left out)" if self.dropped else ""
         paragraphs = [
             describe(self.posterior, parameter) for parameter in self.structure.family.parameters

@@ -172,7 +172,7 @@ class Panel(Result):
         for choice in self.choices:
             row: dict[str, float] = {"markers": len(choice.rule.selected)}
             if (held := choice.validation) is not None:
-                lower, upper = held.auc.interval(self.level)
+                lower, upper = held.auc.final_interval(choice.apparent.auc, self.level)
                 row |= {"auc": held.auc.estimate, "auc_lower": lower, "auc_upper": upper}
                 row |= asdict(held.scores)
             rows.append(row | {f"apparent_{k}": v for k, v in asdict(choice.apparent).items()})

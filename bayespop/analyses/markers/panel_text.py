@@ -31,7 +31,8 @@ def finding(panel: Panel) -> str:
     for choice in panel.choices:
         line = f"{_TITLES[choice.name]} {_chosen(panel[choice.name])}."
         if (held := choice.validation) is not None:
-            area = interval(held.auc.estimate, *held.auc.interval(panel.level), panel.level)
+            ends = held.auc.final_interval(choice.apparent.auc, panel.level)
+            area = interval(held.auc.estimate, *ends, panel.level)
             line += (
                 f" On held-out rows its AUC is {area} and its accuracy {held.scores.accuracy:.0%}"
             )
@@ -196,5 +197,6 @@ def _validation(panel: Panel) -> str:
     return (
         f"The rows were dealt {times} into {settings['folds']} stratified folds{whole}. Scaling, "
         "tuning and selection were repeated without each fold, and the AUC compares rows only "
-        f"within a fold. {INTERVALS} They treat the fitted rules as fixed."
+        f"within a fold. {INTERVALS} The upper limit is then raised towards that of the apparent "
+        "AUC, because the final panel learns from more rows than any fold's."
     )
