@@ -1,8 +1,9 @@
 """Every family and term beside the best of BayesX and nutpie, on simulated data.
 
 A family gets a smooth and a slope on mu and a smooth on any second parameter. A term is tried with
-the gamma family. All use BayesX's priors. The peers take hours at 100,000 rows, so choose what to
-run with, for example, ``python benchmarks/families.py 100000 gamma poisson``.
+the gamma family. All use BayesX's priors. At 100,000 rows nutpie is stopped once it has run for a
+minute and is at least 20 times slower. Each case still takes minutes, so choose what to run with,
+for example, ``python benchmarks/families.py 100000 gamma poisson``.
 """
 
 import sys
@@ -86,7 +87,8 @@ def compare(name: str, rows: int) -> Row:
         peers = samplers.bayesx_rates(
             coded, equations[::-1], regions, 3000 if rows < 10**5 else 1200
         )
-        peers |= samplers.nutpie_rates(build(), draws=1000 if rows < 10**5 else 500)
+        large = {"draws": 500, "limit": max(60, 20 * 500 / ours)} if rows >= 10**5 else {}
+        peers |= samplers.nutpie_rates(build(), **large)
     best = max(peers, key=peers.get, default="")
     note = "; ".join(f"{peer} {rate:.3g}" for peer, rate in peers.items() if peer != best)
     return Row(f"{name}, {rows:,} rows", ours, "ESS/s", best, peers.get(best), note)

@@ -42,26 +42,38 @@ def native(build: Callable[[], Model], seed: int = 1, **options) -> float:
     return ess / seconds
 
 
-def nutpie_rates(model: Model, adaptations=("diag", "low_rank"), draws: int = 1000) -> dict:
+def nutpie_rates(
+    model: Model, adaptations=("diag", "low_rank"), draws: int = 1000, limit: float | None = None
+) -> dict:
     """One chain on the centred model, as a PyMC user would write it, for each adaptation.
 
     It starts at rough intercepts, without the jitter that makes its warm-up many times longer.
+    A chain that outlasts `limit` seconds is stopped, and credited with independent draws.
     """
     if not importlib.util.find_spec("nutpie"):
         return {}
     import nutpie
 
     compiled = nutpie.compile_pymc_model(_centred(model), jitter_rvs=set(), var_names=["all"])
+
+    def run(adaptation: str):
+        options = {"draws": draws, "tune": draws // 2, "chains": 1, "adaptation": adaptation}
+        chain = nutpie.sample(compiled, seed=1, progress_bar=False, blocking=False, **options)
+        try:
+            return chain.wait(timeout=limit)
+        except TimeoutError:
+            return chain.cancel()
+
     rates = {}
     for adaptation in adaptations:
-        options = {"draws": draws, "tune": draws // 2, "chains": 1, "adaptation": adaptation}
-        work = partial(nutpie.sample, compiled, seed=1, progress_bar=False, **options)
         with threadpool_limits(1):  # idle BLAS threads would count against it
-            trace, seconds = cpu_time(work)
+            trace, seconds = cpu_time(partial(run, adaptation))
+        if trace is None:
+            rates[f"nutpie, {adaptation}, at most"] = draws / seconds
+            continue
         both = np.split(np.asarray(trace["posterior"]["all"]), [model.structure.size], 2)
-        rates[f"nutpie, {adaptation}"] = (
-            smallest_ess(model, assess(model.structure, *both).bulk) / seconds
-        )
+        ess = smallest_ess(model, assess(model.structure, *both).bulk)
+        rates[f"nutpie, {adaptation}"] = ess / seconds
     return rates
 
 
