@@ -1,9 +1,7 @@
 """The conventions by which biomarkers are measured, which are stored with every result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from bayespop.errors import InputError, check_number
 from bayespop.io.store import stored
@@ -46,10 +44,8 @@ class BiomarkerRules:
     alternans: float = 1.0
 
     def __post_init__(self) -> None:
-        percentages = {
-            check_number(p, "apd", above=0, below=100) for p in np.ravel(self.apd).tolist()
-        }
-        voltages = {check_number(v, "apd_voltages") for v in np.ravel(self.apd_voltages).tolist()}
+        percentages = {check_number(p, "apd", above=0, below=100) for p in _several(self.apd)}
+        voltages = {check_number(v, "apd_voltages") for v in _several(self.apd_voltages)}
         object.__setattr__(self, "apd", tuple(sorted(percentages | {40.0, 90.0})))
         object.__setattr__(self, "apd_voltages", tuple(sorted(voltages, reverse=True)))
         for name in ("ead_rise", "dad_rise", "alternans"):
@@ -63,3 +59,7 @@ class BiomarkerRules:
         """The names of the duration columns."""
         names = [f"apd{p:g}" for p in self.apd] + [f"apd_to_{v:g}" for v in self.apd_voltages]
         return [name.replace("-", "minus").replace(".", "_") for name in names]
+
+
+def _several(values: Sequence[float] | float) -> Sequence[float]:
+    return values if isinstance(values, Iterable) else (values,)

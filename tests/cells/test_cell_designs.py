@@ -101,3 +101,8 @@ def test_block_follows_the_hill_equation_in_any_unit():
 @pytest.mark.parametrize("text", ["1 μmol/L", "1000 nmol/l", "1e-6 mol/L", "1 umol/L"])
 def test_concentrations_are_read_as_journals_spell_them(text):
     assert bp.Drug("x", {"a": text}).potencies()["a"] == pytest.approx((1000, 1))
+
+
+@pytest.mark.parametrize("apd", [70, np.int64(70), [70], {70}, np.array([70.0])])
+def test_rules_take_one_percentage_or_any_collection(apd):
+    assert bp.BiomarkerRules(apd=apd).apd == (40, 70, 90)
